@@ -18,9 +18,9 @@ from pathlib import Path
 
 import psutil
 
-from nslab.course.generate_assignment import answer_id, generate_assignment
+from nslab.course.build.assignment_notebook import answer_id, generate_assignment
 from nslab.course.ipynb import to_text
-from nslab.course.source import Source, read_source
+from nslab.course.source.reading import Source, read_source
 
 ROOT = Path(__file__).resolve().parent.parent
 NAME, SEED = "a01_composition", "1"

@@ -65,7 +65,7 @@ def _cut_short(*_: object) -> NoReturn:
 
 def _needed_for_training(statements: list[ast.stmt]) -> set[int]:
     """The statements that train, directly or through a function, and those that bind what they read."""
-    from nslab.course.python_code import global_names
+    from nslab.course.source.python_code import global_names
 
     reads: dict[str, set[str]] = {}  # by each function and class, since it may read what is bound after it
     trainers, needed, wanted, names = set[str](), set[int](), set[str](), []

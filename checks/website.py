@@ -17,8 +17,8 @@ from environments import ROOT, require
 from playwright.sync_api import Page, sync_playwright
 
 from nslab.course.folder import Course
-from nslab.course.leaks import refuse_copies
-from nslab.course.source_cells import Malformed, SourceCell, read_cells
+from nslab.course.source.cells import Malformed, SourceCell, read_cells
+from nslab.course.source.leaks import refuse_copies
 from nslab.files import read_text
 
 WIDTH = 360

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-ROOT = Path(__file__).parent.parent
+from tests.support.files import ROOT
+
 MIRROR = Path(os.environ.get("NSLAB_DATA_MIRROR") or ROOT.parent / "shared" / "data").resolve()
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # there are two workers
@@ -74,7 +75,7 @@ def course(tmp_path, monkeypatch):
     """A course folder with one tiny lab, as the current directory."""
     source = tmp_path / "course" / "solutions" / "labs" / "01a_tiny.py"
     source.parent.mkdir(parents=True)
-    source.write_text((ROOT / "tests" / "samples" / "01a_tiny.py").read_text())
+    source.write_text((ROOT / "tests" / "support" / "samples" / "01a_tiny.py").read_text())
     monkeypatch.chdir(tmp_path / "course")
     return source
 
@@ -89,9 +90,3 @@ def nslab(capsys):
         return status, "".join(capsys.readouterr())
 
     return call
-
-
-def edit(path, old, new):
-    text = path.read_text(encoding="utf-8")
-    assert old in text
-    path.write_text(text.replace(old, new, 1), encoding="utf-8")

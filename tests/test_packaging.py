@@ -7,9 +7,9 @@ import sys
 import zipfile
 
 import pytest
-from conftest import ROOT
 
 from nslab.course.folder import handouts
+from tests.support.files import ROOT
 
 LAYERS = (
     "errors files structures transitions symbolic data kernels models training viz lab course grading cli"
@@ -18,11 +18,14 @@ LAYERS = (
 
 def test_imports_point_up_the_list_of_layers():
     order, offences = LAYERS.split(), []
-    for path in (ROOT / "nslab").rglob("[!_]*.py"):
+    for path in (ROOT / "nslab").rglob("*.py"):
         layer, module = (
             path.relative_to(ROOT / "nslab").parts[0].removesuffix(".py"),
             ast.parse(path.read_bytes()),
         )
+        if layer not in order:
+            assert layer in ("__init__", "__main__")
+            continue
         displays = [node for node in ast.walk(module) if getattr(node, "name", "") == "_repr_svg_"]
         exempt = {inner for node in displays for inner in ast.walk(node)}
         for node in set(ast.walk(module)) - exempt:
@@ -47,7 +50,7 @@ def test_the_wheel_carries_the_course_without_outputs_or_sources(tmp_path):
         notebooks = [json.loads(wheel.read(name)) for name in wheel.namelist() if name.endswith(".ipynb")]
         assert not [name for name in wheel.namelist() if "solutions" in name]
     assert len(notebooks) == len(handouts(ROOT / "notebooks"))
-    assert (tmp_path / "site/nslab/grading/templates/class.html").exists()
+    assert (tmp_path / "site/nslab/grading/reports/templates/class.html").exists()
     assert not any(cell.get("outputs") for notebook in notebooks for cell in notebook["cells"])
 
     def from_the_wheel(*arguments):

@@ -45,8 +45,8 @@ def lab(
 ) -> None:
     """Copy the course into a workspace, and open JupyterLab there."""
     from nslab.course.folder import handouts, shipped_notebooks
-    from nslab.course.launch import launch as launch_jupyterlab
-    from nslab.course.workspace import copy_course
+    from nslab.course.student.launch import launch as launch_jupyterlab
+    from nslab.course.student.workspace import copy_course
 
     if launch:
         require_installed("jupyterlab")
@@ -81,7 +81,7 @@ def run(
     course: CourseOption = None,
 ) -> None:
     """Execute notebooks from top to bottom."""
-    from nslab.course import run as runner
+    from nslab.course.run import command as runner
 
     require_installed("papermill", "psutil", "ipykernel")
     options = runner.Options(profile, data, seed, solved, store, out, course)
@@ -94,7 +94,7 @@ def build(
     course: CourseOption = None,
 ) -> None:
     """Generate notebooks/, assignments/ and docs/results.md from solutions/."""
-    from nslab.course import build as builder
+    from nslab.course.build import command as builder
     from nslab.course.folder import Course
 
     folder = Course.at(course or Path())
@@ -147,7 +147,7 @@ def fetch_data(
 @app.command()
 def doctor() -> None:
     """Check the installation, and say how to mend it."""
-    from nslab.course.doctor import examine
+    from nslab.course.student.doctor import examine
 
     healthy = True
     for diagnosis in examine():

@@ -31,11 +31,11 @@ def release(
 ) -> None:
     """Write the bundle that students get."""
     require_installed("psutil")
-    from nslab.course import release as releases
     from nslab.course.folder import Course
-    from nslab.course.source import read_source
-    from nslab.grading.gradescope import autograder
-    from nslab.grading.paper import Limits, Paper
+    from nslab.course.publish import release as releases
+    from nslab.course.source.reading import read_source
+    from nslab.grading.platforms.gradescope import autograder
+    from nslab.grading.scoring.spec import Limits, Paper
 
     if solutions + nbgrader + gradescope > 1:
         raise InputError(
@@ -71,9 +71,9 @@ def site(
 ) -> None:
     """Build the course as a static website."""
     require_installed("myst_nb", "furo", "sphinx-mathjax-offline", extra="site")
-    from nslab.course import release as releases
     from nslab.course.folder import Course
-    from nslab.course.site import website
+    from nslab.course.publish import release as releases
+    from nslab.course.publish.site import website
 
     folder = Course.at(course or Path())
     sources = releases.chosen_sources(folder, weeks)
@@ -109,7 +109,7 @@ def grade(
     """Mark a class's submissions, and write feedback."""
     require_installed("psutil", "jinja2", "markdown_it")
     from nslab.grading import command
-    from nslab.grading.paper import Limits
+    from nslab.grading.scoring.spec import Limits
 
     options = command.Options(
         out,
@@ -138,9 +138,9 @@ def rehearse(
     course: CourseOption = None,
 ) -> None:
     """Try each exercise's tests on its stub, its solution, and its right and wrong answers."""
-    from nslab.course import rehearse as rehearsal
     from nslab.course.folder import Course, select
-    from nslab.course.source import read_source
+    from nslab.course.run import rehearse as rehearsal
+    from nslab.course.source.reading import read_source
 
     sources, sound = Course.at(course or Path()).sources(), True
     for name in select(names, sources):

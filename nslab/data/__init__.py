@@ -1,7 +1,6 @@
 """Data sets: real ones, fetched once and checked, and built-in ones that need no network."""
 
-from nslab.data.agglutinative import sample_agglutinative
-from nslab.data.agreement import (
+from nslab.data.agreement.examples import (
     Agreement,
     load_agreement,
     load_controlled_agreement,
@@ -9,18 +8,10 @@ from nslab.data.agreement import (
     read_agreement,
     sample_agreement,
 )
-from nslab.data.attachments import load_attachments
-from nslab.data.blimp import Blimp, MinimalPair, load_blimp, read_blimp, read_blimp_scores
-from nslab.data.bracketed import read_trees, write_trees
+from nslab.data.agreement.polarity import Polarity, sample_polarity
 from nslab.data.cache import DataUnavailable, fetch, is_cached
 from nslab.data.clutrr import load_clutrr, read_clutrr
-from nslab.data.conllu import read_conllu, write_conllu
-from nslab.data.corpus import Corpus, Pair, Tokens
-from nslab.data.craft import load_craft
-from nslab.data.derivations import load_ccgweb, load_sick_derivations, read_derivations
-from nslab.data.english import sample_english
-from nslab.data.geoquery import GeoQuery, GeoQuestion, load_geoquery, read_geobase, read_geoquery
-from nslab.data.gridworld import (
+from nslab.data.composition.gridworld import (
     GRID_ACTIONS,
     GRID_ANIMALS,
     GRID_MOVES,
@@ -28,17 +19,9 @@ from nslab.data.gridworld import (
     GridWorld,
     sample_grid_world,
 )
-from nslab.data.kinship import KinshipStory
-from nslab.data.merges import subword_merges
-from nslab.data.miniscan import MiniScan, load_miniscan, load_miniscan_answers, read_miniscan
-from nslab.data.olmpics import Cloze, load_olmpics, read_olmpics, sample_comparisons
-from nslab.data.polarity import Polarity, sample_polarity
-from nslab.data.predictions import Prediction
-from nslab.data.prose import load_prose, read_prose
-from nslab.data.registry import DATASETS
-from nslab.data.running_text import RunningText, load_running_text
-from nslab.data.scan import SCAN_SPLITS, load_scan, scan_commands
-from nslab.data.scenes import (
+from nslab.data.composition.miniscan import MiniScan, load_miniscan, load_miniscan_answers, read_miniscan
+from nslab.data.composition.scan import SCAN_SPLITS, load_scan, scan_commands
+from nslab.data.composition.scenes import (
     SCENE_COLOURS,
     SCENE_SHAPES,
     Scene,
@@ -47,19 +30,24 @@ from nslab.data.scenes import (
     render_scenes,
     sample_scenes,
 )
-from nslab.data.segmentations import Segmented, load_segmentations, read_segmentations
-from nslab.data.spelling import SpellingVocabulary, spelling_class
-from nslab.data.sqoop import SQOOP_RELATIONS, Sqoop, SqoopExample, load_sqoop
-from nslab.data.squad import load_adversarial_squad, pair_with_originals, read_squad
-from nslab.data.sst import load_sst
-from nslab.data.string_tasks import StringTask, sample_string_tasks
-from nslab.data.syntaxgym import Suite, load_syntaxgym, read_suite
-from nslab.data.town_history import AdversarialPair, ReadingQuestion, sample_town_history, town_history_corpus
-from nslab.data.translation import load_multi30k, read_parallel, tokenize
-from nslab.data.ud import UD_TREEBANKS, load_ud
-from nslab.data.vocabulary import BOS, EOS, PAD, UNK, Vocabulary
-from nslab.data.wikitext import load_wikitext, read_wikitext
-from nslab.data.winogender import (
+from nslab.data.composition.sqoop import SQOOP_RELATIONS, Sqoop, SqoopExample, load_sqoop
+from nslab.data.composition.translation import load_multi30k, read_parallel, tokenize
+from nslab.data.corpus import Corpus, Pair, Tokens
+from nslab.data.formats.bracketed import read_trees, write_trees
+from nslab.data.formats.conllu import read_conllu, write_conllu
+from nslab.data.geoquery import GeoQuery, GeoQuestion, load_geoquery, read_geobase, read_geoquery
+from nslab.data.kinship import KinshipStory
+from nslab.data.morphology.agglutinative import sample_agglutinative
+from nslab.data.morphology.merges import subword_merges
+from nslab.data.morphology.running_text import RunningText, load_running_text
+from nslab.data.morphology.segmentations import Segmented, load_segmentations, read_segmentations
+from nslab.data.olmpics import Cloze, load_olmpics, read_olmpics, sample_comparisons
+from nslab.data.probing.blimp import Blimp, MinimalPair, load_blimp, read_blimp, read_blimp_scores
+from nslab.data.probing.formulas import Prediction
+from nslab.data.probing.squad import load_adversarial_squad, pair_with_originals, read_squad
+from nslab.data.probing.syntaxgym import Suite, load_syntaxgym, read_suite
+from nslab.data.probing.wikitext import load_wikitext, read_wikitext
+from nslab.data.probing.winogender import (
     PronounSentence,
     Winogender,
     invented_trades,
@@ -68,6 +56,18 @@ from nslab.data.winogender import (
     read_winogender,
     sample_skewed_sentences,
 )
+from nslab.data.registry import DATASETS
+from nslab.data.strings.generated_tasks import StringTask, sample_string_tasks
+from nslab.data.strings.prose_benchmark import load_prose, read_prose
+from nslab.data.town_history import AdversarialPair, ReadingQuestion, sample_town_history, town_history_corpus
+from nslab.data.treebanks.attachments import load_attachments
+from nslab.data.treebanks.craft import load_craft
+from nslab.data.treebanks.derivations import load_ccgweb, load_sick_derivations, read_derivations
+from nslab.data.treebanks.english import sample_english
+from nslab.data.treebanks.spelling import SpellingVocabulary, spelling_class
+from nslab.data.treebanks.sst import load_sst
+from nslab.data.treebanks.ud import UD_TREEBANKS, load_ud
+from nslab.data.vocabulary import BOS, EOS, PAD, UNK, Vocabulary
 
 __all__ = [
     "BOS",

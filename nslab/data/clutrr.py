@@ -5,8 +5,8 @@ from typing import Any
 
 from nslab.data.cache import real_files
 from nslab.data.corpus import Corpus
+from nslab.data.formats.records import read_rows
 from nslab.data.kinship import MAX_HOPS, KinshipStory, sample_kinship
-from nslab.data.records import read_rows
 from nslab.errors import InputError
 from nslab.files import StrPath
 

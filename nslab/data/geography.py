@@ -6,7 +6,7 @@ from itertools import product
 from nslab.data.corpus import Tokens
 from nslab.errors import InputError
 from nslab.symbolic import Compound, Geobase, Term, format_term, parse_term
-from nslab.symbolic.terms import LIST
+from nslab.symbolic.logic.terms import LIST
 
 MAX_QUESTIONS = 1_000
 

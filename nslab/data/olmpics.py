@@ -7,7 +7,7 @@ from typing import Any
 
 from nslab.data.cache import real_files
 from nslab.data.corpus import Corpus
-from nslab.data.records import field, json_lines
+from nslab.data.formats.records import field, json_lines
 from nslab.errors import InputError, require_one_of
 from nslab.files import StrPath
 

@@ -8,20 +8,20 @@ from pathlib import Path
 import psutil
 
 from nslab.course.folder import Course
-from nslab.course.source import Source, read_source
+from nslab.course.source.reading import Source, read_source
 from nslab.errors import InputError, NslabError, require_one_of
-from nslab.grading.answers import CodeCell
-from nslab.grading.batch import Batch, Entry
-from nslab.grading.gradebook import Gradebook
-from nslab.grading.grades import Grade, counted_questions, grade_of, grades_sheet, marked_work
-from nslab.grading.marks import marks_sheet, merge, read_marks
-from nslab.grading.pages import Pages
-from nslab.grading.paper import Limits, Paper
-from nslab.grading.pools import cluster_pool, local_pool
-from nslab.grading.sandbox import Isolation
-from nslab.grading.store import Store, opened
-from nslab.grading.students import Student, students_of
-from nslab.grading.uploads import uploads_in
+from nslab.grading.answers.code_answers import CodeCell
+from nslab.grading.intake.students import Student, students_of
+from nslab.grading.intake.uploads import uploads_in
+from nslab.grading.marks.entered import marks_sheet, merge, read_marks
+from nslab.grading.marks.store import Store, opened
+from nslab.grading.marks.totals import Grade, counted_questions, grade_of, grades_sheet, marked_work
+from nslab.grading.platforms.gradebook import Gradebook
+from nslab.grading.reports.pages import Pages
+from nslab.grading.sandbox.isolation import Isolation
+from nslab.grading.scoring.batch import Batch, Entry
+from nslab.grading.scoring.pools import cluster_pool, local_pool
+from nslab.grading.scoring.spec import Limits, Paper
 
 _SERVER_MB = 500
 

@@ -4,9 +4,9 @@ import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from nslab.viz.output import show
-from nslab.viz.style import BLUE, GREEN, GREY, ORANGE, RED
-from nslab.viz.svg import clean
+from nslab.viz.canvas.output import show
+from nslab.viz.canvas.style import BLUE, GREEN, GREY, ORANGE, RED
+from nslab.viz.canvas.svg import clean
 
 TONES = {"good": GREEN, "bad": RED, "warning": ORANGE, "note": BLUE, "quiet": GREY}
 

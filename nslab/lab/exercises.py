@@ -9,7 +9,7 @@ from nslab.errors import NslabError
 from nslab.lab.cards import card
 from nslab.lab.judging import TOO_SLOW, Check, Verdict, judge
 from nslab.lab.records import FAILED, NOT_ATTEMPTED, PASSED, solution_name
-from nslab.viz.output import shell
+from nslab.viz.canvas.output import shell
 
 USING_THE_SOLUTION = "Using the folded solution for"
 TONE = {PASSED: "good", FAILED: "bad", NOT_ATTEMPTED: "quiet"}

@@ -71,7 +71,7 @@ def _undisturbed(seed: int) -> Iterator[None]:
     another check's meta device."""
     import torch
 
-    from nslab.training.fingerprint import unrecorded
+    from nslab.training.identity.fingerprint import unrecorded
 
     python_state, numpy_state = random.getstate(), np.random.get_state()
     try:

@@ -9,7 +9,7 @@ from typing import Any
 
 from nslab.lab.exercises import Working
 from nslab.lab.notebook import Lab
-from nslab.training.sweep_keys import part_read
+from nslab.training.identity.keys import part_read
 
 _SETTINGS = ("name", "profile", "data", "seed", "device")
 

@@ -3,17 +3,17 @@
 from nslab.models.attention import Attend, dot_attention
 from nslab.models.decoding import Decoded, EncoderDecoder, greedy_decode, sequence_loss, shift_right
 from nslab.models.language_model import LSTMLanguageModel
-from nslab.models.pretrained import Pretrained, load_pretrained
-from nslab.models.probes import MaskFiller, PieceScorer, SpanReader, SpanScores
+from nslab.models.pretrained.loading import Pretrained, load_pretrained
+from nslab.models.pretrained.probes import MaskFiller, PieceScorer, SpanReader, SpanScores
+from nslab.models.pretrained.stand_ins import TinyFiller, TinyReader, TinyScorer
+from nslab.models.pretrained.surprisal import Reading, token_surprisals
 from nslab.models.recurrent import Bidirectional
-from nslab.models.rnng import RNNG, DiscriminativeRNNG, GenerativeRNNG
-from nslab.models.rnng_beam import BeamResult, word_beam_search
-from nslab.models.rnng_composition import BidirectionalComposition
-from nslab.models.rnng_hypotheses import Hypotheses
-from nslab.models.rnng_sampling import ScoredTree, greedy_parse, sample_parses, sample_sentences
+from nslab.models.rnng.beam import BeamResult, word_beam_search
+from nslab.models.rnng.composition import BidirectionalComposition
+from nslab.models.rnng.hypotheses import Hypotheses
+from nslab.models.rnng.networks import RNNG, DiscriminativeRNNG, GenerativeRNNG
+from nslab.models.rnng.sampling import ScoredTree, greedy_parse, sample_parses, sample_sentences
 from nslab.models.seq2seq import Seq2Seq
-from nslab.models.stand_ins import TinyFiller, TinyReader, TinyScorer
-from nslab.models.surprisal import Reading, token_surprisals
 from nslab.models.transformer import Transformer, causal_mask
 from nslab.models.word_softmax import WordSoftmax
 

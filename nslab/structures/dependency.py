@@ -155,7 +155,7 @@ class DependencyTree:
         return f"DependencyTree({list(self.words)}, {list(self.heads)}, {list(self.labels)})"
 
     def _repr_svg_(self) -> str | None:
-        from nslab.viz.dependencies import draw_dependencies
+        from nslab.viz.drawings.dependencies import draw_dependencies
 
         try:
             return draw_dependencies(self).svg

@@ -128,7 +128,7 @@ class Tree:
         return f"Tree.from_string({str(self)!r})"
 
     def _repr_svg_(self) -> str | None:
-        from nslab.viz.trees import draw_tree
+        from nslab.viz.drawings.trees import draw_tree
 
         try:
             return draw_tree(self).svg

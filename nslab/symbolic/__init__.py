@@ -1,14 +1,14 @@
 """Symbolic engines too long for a cell. Nothing here loads torch."""
 
-from nslab.symbolic.automata import DFA
+from nslab.symbolic.automata.dfa import DFA
+from nslab.symbolic.automata.tomita_languages import TOMITA, tomita
 from nslab.symbolic.geobase import Geobase
+from nslab.symbolic.logic.rules import Rule, parse_rules
+from nslab.symbolic.logic.search import Program, Step, TooManySteps
+from nslab.symbolic.logic.sequences import term_from_tokens, term_to_tokens
+from nslab.symbolic.logic.terms import Compound, Term, Var, conjuncts, format_term, subterms, variables
 from nslab.symbolic.morphology import Analyser, Analysis
 from nslab.symbolic.reader import parse_term, parse_terms
-from nslab.symbolic.rules import Rule, parse_rules
-from nslab.symbolic.search import Program, Step, TooManySteps
-from nslab.symbolic.sequences import term_from_tokens, term_to_tokens
-from nslab.symbolic.terms import Compound, Term, Var, conjuncts, format_term, subterms, variables
-from nslab.symbolic.tomita_languages import TOMITA, tomita
 from nslab.symbolic.unification import Bindings, substitute, unify, walk
 
 __all__ = [

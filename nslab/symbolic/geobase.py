@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from nslab.errors import InputError
-from nslab.symbolic.execution import execute
+from nslab.symbolic.logic.execution import execute
+from nslab.symbolic.logic.rules import Rule, parse_rules, predicate
+from nslab.symbolic.logic.search import MAX_STEPS, Program
+from nslab.symbolic.logic.terms import LIST, Compound, Term, Var, format_term
 from nslab.symbolic.reader import parse_term
-from nslab.symbolic.rules import Rule, parse_rules, predicate
-from nslab.symbolic.search import MAX_STEPS, Program
-from nslab.symbolic.terms import LIST, Compound, Term, Var, format_term
 from nslab.symbolic.unification import substitute
 
 COLUMNS = {

@@ -11,7 +11,7 @@ from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 
 from nslab.errors import InputError
 from nslab.files import StrPath, read_text
-from nslab.symbolic.terms import AND, ANONYMOUS, LIST, NOT, OR, Compound, Term, Var
+from nslab.symbolic.logic.terms import AND, ANONYMOUS, LIST, NOT, OR, Compound, Term, Var
 
 # A chain of rules, from the loosest operator to the tightest.
 _GRAMMAR = r"""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TypeAlias
 
 from nslab.errors import InputError
-from nslab.symbolic.terms import MAX_DEPTH, Compound, Term, Var, too_large
+from nslab.symbolic.logic.terms import MAX_DEPTH, Compound, Term, Var, too_large
 
 Bindings: TypeAlias = dict[Var, Term]
 """What each variable stands for. A value may hold variables that are bound in turn."""

@@ -4,8 +4,8 @@ from nslab.training.batches import Batch, Batches, pad
 from nslab.training.device import describe_device, flush_denormals, pick_device
 from nslab.training.loop import Progress, Run, Settings, TrainingDiverged, fit
 from nslab.training.seeds import seed_everything
-from nslab.training.sweep_runs import RunFailed
-from nslab.training.sweeps import sweep
+from nslab.training.sweeps.grid import sweep
+from nslab.training.sweeps.runs import RunFailed
 
 __all__ = [
     "Batch",

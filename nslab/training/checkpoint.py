@@ -11,7 +11,7 @@ from torch import Tensor
 
 from nslab.errors import InputError
 from nslab.files import write_atomically
-from nslab.training.fingerprint import Fingerprint
+from nslab.training.identity.fingerprint import Fingerprint
 
 FORMAT = 1
 

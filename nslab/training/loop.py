@@ -16,7 +16,7 @@ from nslab.files import StrPath
 from nslab.training.batches import Batch, Batches
 from nslab.training.checkpoint import FORMAT, Checkpoint
 from nslab.training.device import half_precision, pick_device
-from nslab.training.fingerprint import Fingerprint, digest, take_fingerprint
+from nslab.training.identity.fingerprint import Fingerprint, digest, take_fingerprint
 from nslab.training.seeds import seed_everything
 
 Model = TypeVar("Model", bound=nn.Module)

@@ -3,26 +3,26 @@
 Every picture carries its own white ground, so it reads the same on light and dark themes.
 """
 
-from nslab.viz.automata import automaton_dot, draw_automaton
-from nslab.viz.charts import draw_chart
-from nslab.viz.curves import LiveCount, LiveCurve
-from nslab.viz.dags import draw_dag
-from nslab.viz.dependencies import draw_dependencies
-from nslab.viz.derivations import draw_derivation
-from nslab.viz.fill_table import FillTable
-from nslab.viz.gridworld import draw_grid_world
-from nslab.viz.intervals import mean_intervals, plot_intervals
-from nslab.viz.passages import draw_passage
-from nslab.viz.plots import attention_map, grouped_bars
+from nslab.viz.canvas.style import BLUE, GREEN, GREY, ORANGE, PALETTE, PINK, RED, SKY, YELLOW, use_style
+from nslab.viz.canvas.svg import Drawing, beside
+from nslab.viz.drawings.automata import automaton_dot, draw_automaton
+from nslab.viz.drawings.charts import draw_chart
+from nslab.viz.drawings.dags import draw_dag
+from nslab.viz.drawings.dependencies import draw_dependencies
+from nslab.viz.drawings.derivations import draw_derivation
+from nslab.viz.drawings.gridworld import draw_grid_world
+from nslab.viz.drawings.passages import draw_passage
+from nslab.viz.drawings.states import draw_state
+from nslab.viz.drawings.tokens import draw_rows
+from nslab.viz.drawings.trajectories import draw_trajectory
+from nslab.viz.drawings.trees import draw_tree
+from nslab.viz.plots.basic import attention_map, grouped_bars
+from nslab.viz.plots.intervals import mean_intervals, plot_intervals
+from nslab.viz.plots.live import LiveCount, LiveCurve
 from nslab.viz.source import show_source
-from nslab.viz.states import draw_state
-from nslab.viz.style import BLUE, GREEN, GREY, ORANGE, PALETTE, PINK, RED, SKY, YELLOW, use_style
-from nslab.viz.svg import Drawing, beside
-from nslab.viz.tokens import draw_rows
-from nslab.viz.trajectories import draw_trajectory
-from nslab.viz.transitions import TransitionGame, TransitionStepper
-from nslab.viz.trees import draw_tree
-from nslab.viz.widgets import Prompt, Stepper
+from nslab.viz.widgets.basic import Prompt, Stepper
+from nslab.viz.widgets.fill_table import FillTable
+from nslab.viz.widgets.transitions import TransitionGame, TransitionStepper
 
 __all__ = [
     "BLUE",

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from nslab.errors import InputError
 from nslab.symbolic import Program, Rule, Step, Term, conjuncts, format_term, parse_term
-from nslab.viz import svg
-from nslab.viz.style import FAINT_INK, GREEN, INK, ORANGE, SKY, ink_on
+from nslab.viz.canvas import svg
+from nslab.viz.canvas.style import FAINT_INK, GREEN, INK, ORANGE, SKY, ink_on
 
 MAX_RULES = 40
 

@@ -4,7 +4,7 @@ import inspect
 import textwrap
 from typing import Any
 
-from nslab.viz.output import show
+from nslab.viz.canvas.output import show
 
 
 def show_source(*objects: Any) -> None:

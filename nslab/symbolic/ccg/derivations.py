@@ -63,7 +63,7 @@ class Derivation:
         return f"<{self.bracketed()}: {self.category}>"
 
     def _repr_svg_(self) -> str | None:
-        from nslab.viz.derivations import MAX_WORDS, draw_derivation
+        from nslab.viz.drawings.derivations import MAX_WORDS, draw_derivation
 
         return draw_derivation(self).svg if len(self.words) <= MAX_WORDS else None
 

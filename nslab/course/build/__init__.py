@@ -1,0 +1,1 @@
+"""From sources to the notebooks that students open, with their stored runs."""

@@ -1,0 +1,88 @@
+"""`nslab build`: bring the generated files up to date with the sources, or say where they are not."""
+
+import os
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from nslab.course.build.assignment_notebook import generate_assignment
+from nslab.course.build.lab_notebook import generate
+from nslab.course.build.results import results_page
+from nslab.course.build.stored import current_runs, runs, with_outputs_of, with_run
+from nslab.course.folder import Course, handouts
+from nslab.course.ipynb import Notebook, read_notebook, to_text
+from nslab.course.source.reading import read_source
+from nslab.files import cache_folder, read_text, write_atomically
+
+
+def student_notebook(course: Course, source: Path, *, solved: bool = False) -> Notebook:
+    """A source's notebook, without outputs."""
+    place = course.notebook_path(source).relative_to(course.root).as_posix()
+    make = generate_assignment if source in course.assignments().values() else generate
+    return make(read_source(source), repository=course.repository(), place=place, solved=solved)
+
+
+def published_notebook(course: Course, source: Path) -> Notebook:
+    """A source's notebook, with whatever run is stored for it."""
+    notebook, path = student_notebook(course, source), course.notebook_path(source)
+    stored = path.exists() and source not in course.assignments().values()
+    return with_outputs_of(notebook, read_notebook(path)) if stored else notebook
+
+
+def build(course: Course) -> tuple[list[Path], list[str]]:
+    """Write what has changed; if any source is malformed, nothing. Returns those files, and what is left."""
+    with _writing(course):
+        notebooks = _published(course)
+        changed = _changed(course, notebooks)
+        for path, text in changed.items():
+            write_atomically(path, text)
+    return list(changed), _beyond_building(course, notebooks)
+
+
+def store_run(course: Course, source: Path, executed: Notebook, seed: int, measures: dict[str, Any]) -> None:
+    """Add a run to those that the source's notebook carries."""
+    with _writing(course):
+        notebook = with_run(published_notebook(course, source), executed, seed, measures)
+        write_atomically(course.notebook_path(source), to_text(notebook))
+
+
+def _writing(course: Course) -> FileLock:
+    """Writers take turns. Otherwise a build could put back a notebook as it was before a run was stored."""
+    name = zlib.crc32(os.fsencode(course.root.resolve()))
+    return FileLock(cache_folder() / "locks" / f"course-{name:08x}.lock")
+
+
+def check(course: Course) -> list[str]:
+    """Everything that is out of date, each with its remedy."""
+    notebooks = _published(course)
+    drift = [
+        f"{path} is not what its source gives; run `nslab build`" for path in _changed(course, notebooks)
+    ]
+    return drift + _beyond_building(course, notebooks)
+
+
+def _published(course: Course) -> dict[Path, Notebook]:
+    return {course.notebook_path(s): published_notebook(course, s) for s in course.sources().values()}
+
+
+def _changed(course: Course, notebooks: Mapping[Path, Notebook]) -> dict[Path, str]:
+    texts = {path: to_text(notebook) for path, notebook in notebooks.items()}
+    by_place = {path.relative_to(course.root).as_posix(): notebook for path, notebook in notebooks.items()}
+    if labs := {place: nb for place, nb in by_place.items() if not place.startswith("assignments/")}:
+        texts[course.root / "docs" / "results.md"] = results_page(labs)
+    return {path: text for path, text in texts.items() if not path.exists() or read_text(path) != text}
+
+
+def _beyond_building(course: Course, notebooks: Mapping[Path, Notebook]) -> list[str]:
+    stale = [
+        f"{path} has outputs from older code; run `nslab run {path.stem} --store`"
+        for path, notebook in notebooks.items()
+        if "0" in runs(notebook) and "0" not in current_runs(notebook)
+    ]
+    found = [path for path, _ in handouts(course.root / "notebooks").values()]
+    return stale + [
+        f"{path} has no source; delete it, or move it away" for path in found if path not in notebooks
+    ]

@@ -1,0 +1,89 @@
+"""The run that a published notebook carries: its outputs, and a record for each seed under `nslab.runs`."""
+
+import copy
+import json
+import re
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from nslab.course.ipynb import Notebook, code_cells, displayed, tags
+from nslab.course.source.python_code import code_digest
+from nslab.errors import NslabError
+from nslab.lab.records import FINDING_MIME, SUMMARY_MIME
+from nslab.viz.widgets.basic import WIDGET_MIME
+
+_NOT_THE_LAB = {"setup", "parameters", "injected-parameters"}
+
+
+class UnfitToStore(NslabError):
+    """A run finished, but is not one to publish."""
+
+
+def notebook_digest(notebook: Notebook) -> str:
+    """What stored outputs depend on: the lab's own code, without its comments or its set-up."""
+    return code_digest(*(cell["source"] for cell in code_cells(notebook) if not _NOT_THE_LAB & {*tags(cell)}))
+
+
+def runs(notebook: Notebook) -> dict[str, dict[str, Any]]:
+    """The stored records, by seed."""
+    return notebook["metadata"].get("nslab", {}).get("runs", {})
+
+
+def current_runs(notebook: Notebook) -> dict[str, dict[str, Any]]:
+    """The records of runs of the code as it is now."""
+    digest = notebook_digest(notebook)
+    return {seed: run for seed, run in runs(notebook).items() if run["code"] == digest}
+
+
+def with_outputs_of(notebook: Notebook, other: Notebook) -> Notebook:
+    """The notebook with the other's records, and its outputs for every cell whose code is the same."""
+    notebook = copy.deepcopy(notebook)
+    outputs = {cell.get("id"): cell["outputs"] for cell in code_cells(other) if cell.get("execution_count")}
+    if runs(other):
+        notebook["metadata"]["nslab"]["runs"] = runs(other)
+    if "0" in runs(other):
+        for count, cell in enumerate(code_cells(notebook), start=1):
+            if cell["id"] in outputs:
+                cell.update(execution_count=count, outputs=[_tidy(o, count) for o in outputs[cell["id"]]])
+    return notebook
+
+
+def with_run(notebook: Notebook, executed: Notebook, seed: int, measures: dict[str, Any]) -> Notebook:
+    """The notebook with one more run stored: seed 0's outputs, or another seed's findings."""
+    _refuse_unfit(executed, outputs_too=seed == 0)
+    record = {"code": notebook_digest(executed), **measures}
+    if record["code"] != notebook_digest(notebook):
+        raise UnfitToStore("the lab's code changed while it ran; run it again")
+    if seed:
+        record["findings"] = displayed(executed, FINDING_MIME)
+    kept = runs(notebook) if seed else current_runs(notebook)
+    metadata = {"nslab": {"runs": kept | {str(seed): record}}}
+    return with_outputs_of(notebook, (notebook if seed else executed) | {"metadata": metadata})
+
+
+def _tidy(output: dict[str, Any], count: int) -> dict[str, Any]:
+    """A widget leaves only its picture, since no kernel will be there to answer for it."""
+    output = dict(output)
+    if "data" in output:
+        output["data"] = {mime: value for mime, value in output["data"].items() if mime != WIDGET_MIME}
+    if "execution_count" in output:
+        output["execution_count"] = count
+    return output
+
+
+def _refuse_unfit(executed: Notebook, *, outputs_too: bool) -> None:
+    origins = displayed(executed, SUMMARY_MIME)[-1]["data"]
+    if missing := [name for name, origin in origins.items() if origin == "builtin"]:
+        raise UnfitToStore(f"the run lacked real data ({', '.join(missing)}); see `nslab data fetch`")
+    folders = {Path.home(), Path.cwd(), Path(sys.prefix), Path(tempfile.gettempdir())}
+    local = "|".join(re.escape(json.dumps(str(folder))[1:-1]) for folder in folders if folder.name)
+    for number, cell in enumerate(executed["cells"] if outputs_too else [], start=1):
+        for output in cell.get("outputs", []):
+            text = json.dumps(output | {"data": {**output.get("data", {}), "image/png": ""}})
+            if output.get("name") == "stderr":
+                warning = " ".join("".join(output["text"]).split())[:200]
+                raise UnfitToStore(f"cell {number} wrote to stderr ({warning}); mend that first")
+            if re.search(rf"(?<![\w<])({local})[/\\]", text):
+                raise UnfitToStore(f"cell {number} shows a path on this machine; remove that first")

@@ -1,0 +1,1 @@
+"""Handing the course out: bundles, Colab notebooks and the website."""

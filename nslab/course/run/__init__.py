@@ -1,0 +1,1 @@
+"""Executing notebooks, and rehearsing their tests."""

@@ -1,5 +1,0 @@
-"""`nslab site`: the course as a static website, made by Sphinx and MyST-NB."""
-
-from nslab.course.site.sphinx import website
-
-__all__ = ["website"]

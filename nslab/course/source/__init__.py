@@ -1,0 +1,1 @@
+"""Reading the source of a lab or an assignment."""

@@ -1,0 +1,1 @@
+"""The course on a student's machine."""

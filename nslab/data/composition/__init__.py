@@ -1,0 +1,1 @@
+"""Tasks in which known parts must be put together in new ways."""

@@ -1,0 +1,1 @@
+"""Words with many parts: Turkish, Finnish, and an invented language."""

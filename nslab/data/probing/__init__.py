@@ -1,0 +1,1 @@
+"""Text for pretraining, and published tests of what a language model knows."""

@@ -1,0 +1,1 @@
+"""String transformation tasks, for program synthesis."""

@@ -1,0 +1,1 @@
+"""Finding the answers in a student's notebook."""

@@ -1,0 +1,1 @@
+"""The marks folder: entered marks, and each student's total."""

@@ -1,0 +1,1 @@
+"""The pages for students, markers and the instructor."""

@@ -1,0 +1,1 @@
+"""The watched processes in which student code runs."""

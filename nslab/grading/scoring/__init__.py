@@ -1,0 +1,1 @@
+"""Scoring code by the instructor's tests."""

@@ -1,0 +1,1 @@
+"""Charts for probabilistic context-free grammars."""

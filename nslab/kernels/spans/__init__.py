@@ -1,0 +1,1 @@
+"""Charts over the spans of a sentence."""

@@ -1,0 +1,1 @@
+"""Folding a function over a batch of trees."""

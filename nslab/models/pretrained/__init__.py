@@ -1,0 +1,1 @@
+"""Pretrained Transformers, and ways to question them."""

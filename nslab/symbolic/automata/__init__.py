@@ -1,0 +1,1 @@
+"""Finite automata, and the regular languages that the labs learn."""

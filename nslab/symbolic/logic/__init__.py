@@ -1,0 +1,1 @@
+"""Terms, rules, and answering queries from them as Prolog does."""

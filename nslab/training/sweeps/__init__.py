@@ -1,0 +1,1 @@
+"""One experiment, run for every combination of settings and seeds."""

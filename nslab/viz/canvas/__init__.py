@@ -1,0 +1,1 @@
+"""What every picture is made with: shapes, colours, graph layout and display."""

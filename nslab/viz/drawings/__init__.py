@@ -1,0 +1,1 @@
+"""Symbolic structures, drawn as SVG."""

@@ -1,0 +1,1 @@
+"""Pictures that the reader steps through, types into or plays."""

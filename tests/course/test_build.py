@@ -1,0 +1,175 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from nslab.course.build.lab_notebook import colab_badge
+from nslab.course.ipynb import code_cells, read_notebook, tags
+from nslab.course.run.rehearse import rehearse
+from nslab.course.source.python_code import code_digest, renamed
+from nslab.course.source.reading import read_source
+from tests.support.files import ROOT, edit
+
+BUILT = Path("notebooks/01a_tiny.ipynb")
+
+
+def tagged(tag):
+    (cell,) = [cell for cell in code_cells(read_notebook(BUILT)) if tag in tags(cell)]
+    return cell
+
+
+def test_the_student_notebook(course, nslab):
+    assert nslab("build")[0] == 0
+    nbformat.validate(nbformat.read(BUILT, as_version=4))
+    assert tagged("exercise")["source"].endswith('"""\n    raise NotImplementedError  # your code here')
+    assert "n * factorial_solution(n - 1)" in tagged("solution")["source"]
+    assert tagged("solution")["metadata"]["jupyter"]["source_hidden"]
+    assert 'PROFILE = "laptop"' in tagged("parameters")["source"]
+    assert read_notebook(BUILT)["cells"][-1]["source"] == "lab.summary()"
+    text = BUILT.read_text()
+    assert "<details>" in text
+    assert not any(secret in text for secret in ["lab.wrong", "sum(range", "BEGIN", "colab-badge"])
+
+
+def test_check_finds_drift_and_strays_and_writes_nothing(course, nslab):
+    assert nslab("build", "--check")[0] == 1 and not BUILT.exists()
+    nslab("build")
+    assert nslab("build", "--check") == (0, "Everything is up to date.\n")
+    edit(BUILT, "raise NotImplementedError", "return n * factorial(n - 1) if n else 1")
+    assert "01a_tiny.ipynb is not what its source gives" in nslab("build", "--check")[1]
+    nslab("build")
+    BUILT.with_name("stray.ipynb").write_text(BUILT.read_text())
+    assert nslab("build", "--check") == (
+        1,
+        f"{BUILT.with_name('stray.ipynb')} has no source; delete it, or move it away\n",
+    )
+
+
+@pytest.mark.parametrize(
+    "old, new, cause",
+    [
+        ("# BEGIN SOLUTION", "# BEGIN SOLUTOIN", "line 19: a solution marker is exactly"),
+        ("# END SOLUTION", "### end solution", "a solution marker is exactly"),
+        ("    # END SOLUTION\n", "", "needs its answer between"),
+        ("    # BEGIN SOLUTION\n", "", "must alternate"),
+        ("# %% exercise", "# %%", "in an exercise cell"),
+        ("# %% exercise", "# %% excercise", "line 16: unknown cell marker"),
+        ("# %% wrong", "# %%", "would reach students"),
+        ("# %% wrong", "# % wrong", "code in a markdown cell"),
+        ('@lab.check("factorial")', '@lab.check("fact")', "needs a definition under"),
+        ("# ### It never returns\n", "", "names a symptom"),
+        ("# %% hints [markdown]", "# %% [markdown]", "straight after its exercise"),
+        ("# %% exercise\n", "# %% exercise\nimport math\n", "one function or one class"),
+        ("from nslab.lab import expect", "%pip install x", "line 13: not plain Python"),
+        ("working = lab.working", "working = lab.working\nimport os", "holds only"),
+        ("# # A tiny lab", "# A tiny lab", "title"),
+    ],
+)
+def test_a_malformed_source_is_refused_in_one_line(course, nslab, old, new, cause):
+    edit(course, old, new)
+    for flags in ([], ["--check"]):
+        status, printed = nslab("build", *flags)
+        assert (
+            status == 2 and cause in printed and printed.count("\n") == 1 and "01a_tiny.py, line" in printed
+        )
+    assert not BUILT.exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_source_saved_on_windows_builds_the_same(course, nslab, encoding):
+    nslab("build")
+    course.write_bytes(course.read_text().replace("\n", " \r\n").encode(encoding))
+    assert nslab("build", "--check")[0] == 0
+
+
+def test_projects_and_another_course_folder(course, nslab, tmp_path, monkeypatch):
+    project = course.parent.with_name("projects") / "p1_tiny.py"
+    project.parent.mkdir()
+    project.write_text(course.read_text())
+    monkeypatch.chdir(tmp_path)
+    assert "pass --course" in nslab("build")[1]
+    assert nslab("build", "--course", "course")[0] == 0
+    assert (tmp_path / "course/notebooks/projects/p1_tiny.ipynb").exists()
+
+
+def test_one_setting_gives_the_install_address_and_the_badge(course, nslab):
+    Path("pyproject.toml").write_text('[tool.nslab]\nrepository = "https://github.com/o/r.git@2027"')
+    nslab("build")
+    assert 'REPOSITORY = "https://github.com/o/r.git@2027"' in tagged("setup")["source"]
+    assert "github/o/r/blob/2027/notebooks/01a_tiny.ipynb" in read_notebook(BUILT)["cells"][0]["source"]
+    assert "/o/r/blob/main/x" in colab_badge("https://github.com/o/r/", "x")
+    assert colab_badge("https://example.org/o/r", "x") == ""
+    Path("pyproject.toml").write_text('[tool.nslab]\nrepository = "o/r"')
+    assert nslab("build")[0] == 2
+
+
+def set_up_without_nslab(pip):
+    """Run the set-up cell in a Python that has no packages, with `pip` as the body of a stand-in for pip."""
+    cell = tagged("parameters")["source"] + "\n" + tagged("setup")["source"]
+    Path("pip.py").write_text(f"import pathlib, sys\n{pip}")
+    script = f"import sys\nsys.executable = {str(Path('python').resolve())!r}\n{cell}\nprint(working)"
+    Path("python").write_text(f'#!/bin/sh\nexec "{sys.executable}" -S "$@"')
+    Path("python").chmod(0o755)
+    return subprocess.run([sys.executable, "-S", "-c", script], capture_output=True, text=True)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="uses a shell script")
+def test_the_set_up_cell_installs_or_says_what_to_do(course, nslab):
+    nslab("build")
+    assert "python start.py" in set_up_without_nslab("").stderr.splitlines()[-1]
+    Path("pyproject.toml").write_text('[tool.nslab]\nrepository = "file:///course"')
+    nslab("build")
+    assert "no such repository" in set_up_without_nslab("sys.exit('no such repository')").stderr
+    Path("nslab").mkdir()  # as after a clone, which Python takes for an empty package
+    module = "class Lab:\n def __init__(s, *a, drive): s.working = a\n def continuing(s, _): return s"
+    install = (
+        f"assert sys.argv[-1] == 'git+file:///course'\npathlib.Path('nslab/lab.py').write_text({module!r})"
+    )
+    assert set_up_without_nslab(install).stdout.endswith("('01a_tiny', 'laptop', 'auto', 0)\n")
+
+
+def test_the_code_digest_ignores_only_what_cannot_change_a_run():
+    code = 'def f(x):\n    return f"{x:>{3}} é" + ""'
+    assert code_digest(code) == code_digest("def f( x ):  # hm\n  'Doc.'\n  return (f'{x:>{3}} é' + '')")
+    assert len({code_digest(code), code_digest(code.replace("3", "4")), code_digest(code, "")}) == 3
+
+
+def test_renaming_spares_attributes_strings_and_longer_names():
+    code = 'def f(f_1):\n    return "é f", f(x.f), f_1, f"{f(1)}"'
+    assert renamed(code, "f", "g") == 'def g(f_1):\n    return "é f", g(x.f), f_1, f"{g(1)}"'
+
+
+def test_the_lab_in_the_authoring_guide_works(course, nslab):
+    guide = (ROOT / "docs" / "authoring.md").read_text(encoding="utf-8")
+    course.write_text(guide.split("```python\n")[1].split("```")[0])
+    assert all(trial.verdict.status == trial.wanted for trial in rehearse(read_source(course)))
+    assert "trees.count = 4862.0: holds" in nslab("run", "01a", "--solved")[1]
+
+
+@pytest.mark.parametrize(
+    "name, claim",
+    [
+        ("library.md", "run.losses[-1] < run.losses[0]"),
+        ("kernels.md", "torch.allclose(stacks.tops[0], run.tops[0][:, -1], atol=1e-6)"),
+    ],
+)
+def test_the_examples_in_the_manual_run(course, name, claim):
+    page = (ROOT / "docs" / name).read_text(encoding="utf-8")
+    names = {}
+    for block in page.split("```python\n")[1:]:
+        exec(block.split("```")[0], names)
+    assert eval(claim, names)
+
+
+def test_cells_are_read_as_jupytext_reads_them():
+    import jupytext
+    from conftest import ROOT
+
+    from nslab.course.source.cells import read_cells
+
+    for path in (ROOT / "solutions").glob("*/*.py"):
+        text = path.read_text(encoding="utf-8")
+        theirs = jupytext.reads(text, {"extension": ".py", "format_name": "percent", "comment_magics": False})
+        assert [cell.text for cell in read_cells(text)] == [cell.source.strip("\n") for cell in theirs.cells]

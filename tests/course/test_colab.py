@@ -1,0 +1,140 @@
+"""What a notebook does on a machine that has no nslab, and on Colab. `checks/colab.py` goes further."""
+
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import types
+import venv
+from pathlib import Path
+
+import pytest
+import torch
+
+from nslab.course.ipynb import code_cells, read_notebook
+from nslab.files import cache_folder, checkpoint_folder
+from nslab.lab import Assignment, Lab, machine
+from tests.support.classroom import Work, grades_in, make_course, write_files
+from tests.support.files import ROOT
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="uses symbolic links")
+
+
+@pytest.fixture
+def elsewhere(tmp_path):
+    """Runs a Python that has every package of this one but nslab, and no package index."""
+    home = tmp_path / "elsewhere"
+    venv.create(home, symlinks=True)
+    packages = next(home.glob("lib/*/site-packages"))
+    for package in Path(sysconfig.get_path("purelib")).iterdir():
+        if "nslab" not in package.name:
+            (packages / package.name).symlink_to(package)
+    (home / "work" / "nslab").mkdir(parents=True)  # a folder that Python takes for an empty package
+    # pip reads "0" here as "build without isolation"
+    settings = {"PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0", "PIP_NO_COMPILE": "0", "PYTHONPATH": ""}
+
+    def run(code):
+        (script := home / "work" / "cells.py").write_text(code, encoding="utf-8")
+        command = [home / "bin" / "python", script]
+        result = subprocess.run(
+            command, cwd=script.parent, env=os.environ | settings, capture_output=True, encoding="utf-8"
+        )
+        assert result.returncode == 0, result.stderr[-3000:]
+        return result.stdout
+
+    return run
+
+
+def code_of(path):
+    return "\n".join(cell["source"] for cell in code_cells(read_notebook(Path(path))))
+
+
+@posix
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_the_set_up_cell_installs_from_a_git_address(course, nslab, elsewhere, tmp_path):
+    published = tmp_path / "published"
+    shutil.copytree(ROOT / "nslab", published / "nslab", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "hatch_build.py", "README.md"):
+        shutil.copy(ROOT / name, published)
+    for command in ("init -q", "add .", "-c user.name=test -c user.email=test@invalid commit -qm Publish"):
+        subprocess.run(["git", *command.split()], cwd=published, check=True)
+    Path("pyproject.toml").write_text(f'[tool.nslab]\nrepository = "{published.as_uri()}"')
+    nslab("build")
+    printed = elsewhere(code_of("notebooks/01a_tiny.ipynb"))
+    assert "Installing nslab from file:" in printed and "You have passed 0 of 1" in printed
+
+
+@posix
+def test_a_self_contained_notebook_installs_its_own_library_once(course, nslab, elsewhere):
+    assert nslab("release", "out", "--colab", "--solutions")[0] == 0
+    assert {path.name for path in Path("out").glob("[!.]*")} == {"01a_tiny.ipynb", "README.md"}
+    printed = elsewhere(code_of("out/01a_tiny.ipynb") + "\n" + code_of("out/01a_tiny.ipynb"))
+    assert printed.count("Installing nslab from this notebook") == 1
+    assert printed.count("You have passed 1 of 1") == 2
+    assert "holds a release for markers on Colab" in nslab("release", "out", "--colab")[1]
+    assert nslab("release", "other", "--colab", "--nbgrader")[0] == 2
+
+
+def test_a_self_contained_assignment_is_graded_like_any_other(nslab, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    work = Work(make_course(tmp_path))
+    nslab("release", "out", "--colab")
+    handed_out = read_notebook(Path("out/assignments/a09_tiny.ipynb"))
+    library = next(cell for cell in handed_out["cells"] if cell["id"] == "library")
+    work.before("setup", library, dict(library), dict(library))  # copies would pass the limit on code
+    write_files(tmp_path / "class", {"student.ipynb": work.as_colab_saves()})
+    assert nslab("grade", "a09", "class", "--out", "marks", "--workers", 1)[0] == 0
+    assert float(grades_in(tmp_path / "marks")["student"]["score"]) == 9
+
+
+@pytest.fixture
+def drive(tmp_path, monkeypatch):
+    """A stand-in for Colab's `drive` module."""
+    drive = types.SimpleNamespace(mount=lambda place: Path(place, "MyDrive").mkdir(parents=True))
+    monkeypatch.setitem(sys.modules, "google.colab", types.SimpleNamespace(drive=drive))
+    monkeypatch.setattr(machine, "DRIVE_MOUNT", tmp_path / "drive")
+    return drive
+
+
+def test_the_cache_and_checkpoints_move_to_drive_and_back(drive, tmp_path):
+    for _ in range(2):  # the second time, it is mounted already
+        lab = Lab("test", drive=True)
+        assert cache_folder() == tmp_path / "drive/MyDrive/nslab"
+    lab.train("tiny", lambda: torch.nn.Linear(1, 1), [(torch.ones(1),)], lambda m, x: m(x).sum(), steps=1)
+    assert list((tmp_path / "drive").rglob("tiny-*.safetensors"))
+    Lab("test")
+    assert not checkpoint_folder().is_relative_to(tmp_path / "drive")
+
+
+def test_a_refused_drive_is_explained_and_the_lab_goes_on(drive, private_cache, capsys):
+    def refuse(_):
+        raise RuntimeError("credential propagation was unsuccessful")
+
+    drive.mount = refuse
+    Assignment("test", drive=True)
+    assert "Without Drive" in capsys.readouterr().out and cache_folder() == private_cache
+
+
+def test_drive_changes_nothing_away_from_colab(private_cache, capsys):
+    Lab("test", drive=True)
+    assert "DRIVE is for Colab" in capsys.readouterr().out and cache_folder() == private_cache
+
+
+@pytest.mark.parametrize(
+    ("kind", "device", "profile", "offered", "warned"),
+    [
+        (Lab, "cuda", "laptop", True, False),
+        (Lab, "cuda", "full", False, False),
+        (Lab, "cpu", "laptop", False, False),
+        (Lab, "cpu", "full", False, True),
+        (Assignment, "cuda", "laptop", False, False),
+    ],
+)
+def test_full_is_offered_where_there_is_a_gpu(kind, device, profile, offered, warned, monkeypatch, capsys):
+    monkeypatch.setattr("nslab.training.pick_device", lambda: torch.device(device))
+    monkeypatch.setattr("torch.cuda.get_device_name", lambda _: "Tesla T4")
+    kind("test", profile)
+    shown = capsys.readouterr().out
+    assert ("has a GPU: Tesla T4" in shown and 'PROFILE = "full"' in shown) == offered
+    assert ("is for a GPU" in shown) == warned

@@ -1,0 +1,119 @@
+"""The course itself: every lab runs, every check tells right from wrong, and what is stored is current."""
+
+import subprocess
+import sys
+
+import pytest
+
+from nslab.course.build import command as build
+from nslab.course.build.stored import current_runs
+from nslab.course.folder import Course
+from nslab.course.ipynb import code_cells, displayed, read_notebook, tags
+from nslab.course.run.rehearse import rehearse
+from nslab.course.source.reading import read_source
+from nslab.data import DataUnavailable, hub
+from nslab.lab.records import FINDING_MIME, NOT_ATTEMPTED, SUMMARY_MIME
+from tests.support.files import ROOT
+
+COURSE = Course.at(ROOT)
+SOURCES = COURSE.sources()
+LABS = [name for name in SOURCES if name not in COURSE.assignments()]
+WEEK_1 = [name for name in SOURCES if name.lstrip("a") < "02"]
+TRAIN_NOTHING = [
+    name
+    for name, source in SOURCES.items()
+    if "nbval-check-output" in tags(build.student_notebook(COURSE, source)["cells"][-1])
+]
+
+
+def smoke(nslab, name, folder, *flags):
+    status, printed = nslab("run", name, "--course", ROOT, "--profile", "smoke", "--out", folder, *flags)
+    assert status == 0, printed
+    notebook = read_notebook(folder / f"{name}.ipynb")
+    assert {finding["holds"] for finding in displayed(notebook, FINDING_MIME)} == (
+        {None} if name in LABS else set()
+    )
+    assert not [o for cell in code_cells(notebook) for o in cell["outputs"] if o.get("name") == "stderr"]
+    return displayed(notebook, SUMMARY_MIME)[-1], printed
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_runs_solved(nslab, name, tmp_path):
+    summary, printed = smoke(nslab, name, tmp_path, "--solved", "--data", "builtin")
+    assert set(summary["exercises"].values()) == {"passed"}
+    assert ("built-in fall-back" if summary["data"] else "data: synthetic") in printed
+
+
+@pytest.mark.parametrize("name", WEEK_1)
+def test_runs_untouched(nslab, name, tmp_path):
+    summary, _ = smoke(nslab, name, tmp_path, "--data", "builtin")
+    assert set(summary["exercises"].values()) == {NOT_ATTEMPTED}
+
+
+@pytest.mark.parametrize("name", ["01a_compositionality", "01c_recency"])
+def test_a_source_runs_as_a_script_on_real_data(mirror, name):
+    command = [sys.executable, SOURCES[name], "--profile", "smoke", "--data", "real"]
+    result = subprocess.run(command, capture_output=True, encoding="utf-8")
+    assert result.returncode == 0 and ": real data" in result.stdout, result.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [
+        ("03a_pretraining", "EleutherAI/pythia-14m"),
+        ("03b_adversarial_reading", "distilbert/distilbert-base-cased-distilled-squad"),
+        ("03c_behavioural_probes", "FacebookAI/roberta-base"),
+        ("06a_measuring_compositionality", "sentence-transformers/all-MiniLM-L6-v2"),
+    ],
+)
+def test_the_pretrained_sections_run_on_the_smallest_real_model(mirror, nslab, name, model, tmp_path):
+    pytest.importorskip("transformers")
+    try:
+        hub.fetch_model(model)
+    except DataUnavailable as error:
+        pytest.skip(str(error))
+    summary, _ = smoke(nslab, name, tmp_path, "--solved", "--data", "real")
+    assert summary["data"][model] == "real"
+
+
+@pytest.mark.parametrize("name", SOURCES)
+def test_checks_accept_the_solution_and_reject_the_stub_and_each_wrong_answer(name):
+    trials = rehearse(read_source(SOURCES[name]))
+    assert len(trials) >= 3
+    assert [trial for trial in trials if trial.surprise] == []
+
+
+def test_rehearsal_exposes_a_check_that_cannot_fail(course):
+    course.write_text(course.read_text().replace("expect(factorial(4), 24,", "expect(factorial(1), 1,"))
+    assert [t.attempt for t in rehearse(read_source(course)) if t.verdict.status != t.wanted] == ["adds"]
+
+
+def test_generated_files_are_current():
+    assert build.check(COURSE) == []
+
+
+@pytest.mark.parametrize("name", LABS)
+def test_the_stored_run_is_a_real_one_whose_claims_held(name):
+    notebook = read_notebook(COURSE.notebook_path(SOURCES[name]))
+    runs = current_runs(notebook)
+    assert "0" in runs
+    findings = displayed(notebook, FINDING_MIME) + [
+        f for run in runs.values() for f in run.get("findings", [])
+    ]
+    assert findings
+    assert [f for f in findings if not f["holds"] or f["profile"] != "laptop" or f["data"] == "builtin"] == []
+
+
+@pytest.mark.parametrize("name", TRAIN_NOTHING)
+def test_nbval_reproduces_the_stored_outputs(name):
+    flags = [
+        "--nbval-lax",
+        "--color=no",
+        "--nbval-current-env",
+        "--nbval-cell-timeout=120",
+        "-p",
+        "no:cacheprovider",
+    ]
+    command = [sys.executable, "-m", "pytest", *flags, COURSE.notebook_path(SOURCES[name])]
+    result = subprocess.run(command, capture_output=True, encoding="utf-8")
+    assert result.returncode == 0, result.stdout[-4000:]
