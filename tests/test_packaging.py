@@ -9,29 +9,31 @@ import zipfile
 import pytest
 
 from nslab.course.folder import handouts
+from nslab.library import LAYERS, PACKAGE
 from tests.support.files import ROOT
 
-LAYERS = (
-    "errors files structures transitions symbolic data kernels models training viz lab course grading cli"
-)
+
+def imported_parts(module):
+    """The parts of nslab that a module imports, outside `_repr_svg_`, which only a notebook calls."""
+    displays = [node for node in ast.walk(module) if getattr(node, "name", "") == "_repr_svg_"]
+    exempt = {inner for display in displays for inner in ast.walk(display)}
+    names = []
+    for node in set(ast.walk(module)) - exempt:
+        if isinstance(node, ast.ImportFrom):
+            assert node.level == 0, "imports are absolute"
+            names += [f"{node.module}.{alias.name}" for alias in node.names]
+        elif isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+    return {name.split(".")[1] for name in names if name.startswith("nslab.")}
 
 
-def test_imports_point_up_the_list_of_layers():
-    order, offences = LAYERS.split(), []
-    for path in (ROOT / "nslab").rglob("*.py"):
-        layer, module = (
-            path.relative_to(ROOT / "nslab").parts[0].removesuffix(".py"),
-            ast.parse(path.read_bytes()),
-        )
-        if layer not in order:
-            assert layer in ("__init__", "__main__")
-            continue
-        displays = [node for node in ast.walk(module) if getattr(node, "name", "") == "_repr_svg_"]
-        exempt = {inner for node in displays for inner in ast.walk(node)}
-        for node in set(ast.walk(module)) - exempt:
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("nslab"):
-                used = node.module.split(".")[1:2] or [alias.name for alias in node.names]
-                offences += [(path, name) for name in used if name in order[order.index(layer) + 1 :]]
+def test_imports_point_down_the_layers():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS)
+    offences = []
+    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__main__.py"}:
+        layer = path.relative_to(PACKAGE).parts[0]
+        above = LAYERS[LAYERS.index(layer) + 1 :] if layer in LAYERS else LAYERS
+        offences += [(path, name) for name in imported_parts(ast.parse(path.read_bytes())) if name in above]
     assert offences == []
 
 

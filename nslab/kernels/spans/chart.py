@@ -106,14 +106,14 @@ def _prepare(scores: Tensor, lengths: Integers | None, backend: str) -> tuple[Te
     if backend == "numba" and not compilable:
         raise InputError(f"the numba backend takes float32 on the CPU; got {scores.dtype} on {scores.device}")
     if backend == "torch" or not compilable:
-        return scores, sizes, spans_torch
+        return scores, sizes, torch_backend
     try:
         from nslab.kernels.spans import numba_backend
     except ImportError:  # numba refuses a NumPy that is newer than it is
         if backend == "numba":
             raise
-        return scores, sizes, spans_torch
-    return scores, sizes, spans_numba
+        return scores, sizes, torch_backend
+    return scores, sizes, numba_backend
 
 
 def _real_rows(scores: Tensor, lengths: np.ndarray) -> tuple[Tensor, Tensor]:
