@@ -18,8 +18,7 @@ from nslab.course.ipynb import read_notebook, to_text
 from nslab.course.source.reading import read_source
 from tests.support.classroom import Work, grades_in, make_course, write_files
 from tests.support.files import ROOT, edit
-
-SECRETS = ("secret_", "math.prod(range", "adds_one", "by_recursion", "identity of multiplication")
+from tests.support.secrets import SECRETS
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import socket
 import subprocess
 import sys
@@ -17,10 +16,9 @@ import pytest
 import requests
 from playwright.sync_api import expect, sync_playwright
 
-BROWSER = os.environ.get("NSLAB_BROWSER") or next(
-    filter(None, map(shutil.which, ["chromium", "google-chrome", "chromium-browser"])), None
-)
-pytestmark = pytest.mark.skipif(not BROWSER, reason="no Chromium on PATH, and NSLAB_BROWSER is not set")
+from tests.support.browser import BROWSER, needs_browser
+
+pytestmark = needs_browser
 
 
 @pytest.fixture

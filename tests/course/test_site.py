@@ -10,10 +10,10 @@ from nslab.course.folder import Course
 from nslab.course.publish.release import chosen_sources, write_release
 from nslab.course.publish.site.pages import pages
 from nslab.errors import InputError
-from tests.course.test_assignments import SECRETS
-from tests.course.test_browser import BROWSER
+from tests.support.browser import BROWSER
 from tests.support.classroom import make_course
 from tests.support.files import ROOT
+from tests.support.secrets import SECRETS
 
 pytest.importorskip("myst_nb")
 pytestmark = pytest.mark.xdist_group("site")

@@ -1,18 +1,16 @@
 """`nslab run`: choose notebooks, execute them, report, and store a run on request."""
 
-import os
-import platform
-import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from nslab.course.build.command import build, store_run, student_notebook
+from nslab.course.build.command import student_notebook
 from nslab.course.build.stored import UnfitToStore
 from nslab.course.folder import Course, handouts, select, shipped_notebooks
 from nslab.course.ipynb import Notebook, read_notebook
 from nslab.course.run.execute import Execution, execute
+from nslab.course.run.storing import store
 from nslab.data.cache import DATA_MODES
 from nslab.errors import InputError, require_one_of
 from nslab.lab.records import PASSED, PROFILES
@@ -99,7 +97,7 @@ def _run_one(name: str, notebook: Notebook, options: Options) -> bool:
     _report(name, execution, output)
     try:
         if options.store:
-            _store(Course.at(options.course or Path()), name, execution, options.seed)
+            store(Course.at(options.course or Path()), name, execution, options.seed)
     except UnfitToStore as refusal:
         print(f"{name}: FAILED: not stored, because {refusal}", flush=True)
         return False
@@ -117,22 +115,3 @@ def _report(name: str, execution: Execution, output: Path) -> None:
     )
     for finding in execution.findings:
         print(f"  {finding.key} = {finding.measured}: {finding.outcome}", flush=True)
-
-
-def _store(course: Course, name: str, execution: Execution, seed: int) -> None:
-    source = course.sources()[name]
-    measures = {"seconds": round(execution.seconds, 1), "peak_mb": execution.peak_mb, "machine": _machine()}
-    store_run(course, source, execution.notebook, seed, measures)
-    print(
-        f"  stored {'the findings' if seed else 'the outputs'} in {course.notebook_path(source)}", flush=True
-    )
-    build(course)
-
-
-def _machine() -> str:
-    from nslab.training import describe_device, pick_device
-
-    cpuinfo = Path("/proc/cpuinfo")
-    model = re.search(r"model name\s*: (.+)", cpuinfo.read_text()) if cpuinfo.exists() else None
-    processor = model[1] if model else platform.processor() or platform.machine()
-    return f"{os.cpu_count()} cores of {processor} (device: {describe_device(pick_device())})"
