@@ -293,7 +293,7 @@ def experiment(seed: int, examples: int = 2000, verbs: int = 16, depth: int = 2,
 #
 # `WORKERS = None` trains in this notebook's process. Set it to `4` for four processes. For a cluster, start
 # `dask scheduler` on one machine and `dask worker tcp://ADDRESS:8786 --nthreads 1` on the others, and set it to
-# `"tcp://ADDRESS:8786"`. Your functions travel to the workers by themselves; `docs/sweeps.md` has the details.
+# `"tcp://ADDRESS:8786"`. Your functions travel to the workers by themselves; see `docs/library/training.md`.
 #
 # **Predict** which will do more for the combined newcomers: eight times the examples, or the same number of
 # examples spread over four times the verbs.

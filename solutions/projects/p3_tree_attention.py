@@ -458,7 +458,7 @@ def experiment(seed: int, mask: str = "tree", position: str = "depth", layers: i
 #
 # We cross the two switches, with several seeds each. `keep=True` saves every finished run, so you can stop the
 # cell and start it again. `WORKERS = None` trains here; `WORKERS = 4` uses four processes, and
-# `WORKERS = "tcp://ADDRESS:8786"` a Dask cluster, which `docs/sweeps.md` shows how to start.
+# `WORKERS = "tcp://ADDRESS:8786"` a Dask cluster, which `docs/library/training.md` shows how to start.
 #
 # **Predict** the causal models' score with four attractors. Will it be above guessing, or below?
 
