@@ -4,16 +4,9 @@ import pickle
 import nltk
 import pytest
 from hypothesis import given
-from hypothesis import strategies as st
 
 from nslab.structures import MAX_DEPTH, Tree
-
-tokens = st.text('abcXY-$<&"é猫', min_size=1, max_size=4)
-trees = st.recursive(
-    st.builds(Tree, tokens, st.lists(tokens, min_size=1, max_size=2)),
-    lambda inner: st.builds(Tree, tokens, st.lists(inner | tokens, min_size=1, max_size=3)),
-    max_leaves=12,
-)
+from tests.support.random_trees import trees
 
 
 @given(trees)

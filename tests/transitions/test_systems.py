@@ -6,39 +6,8 @@ import pytest
 from nslab import transitions
 from nslab.errors import InputError
 from nslab.structures import MAX_DEPTH, DependencyTree, Tree
-from nslab.transitions import Action, ArcStandard, DependencySystem, TopDown
-
-CONTROL = DependencyTree(
-    "He has good control .".split(), [2, 0, 4, 2, 2], ["nsubj", "root", "amod", "obj", "punct"]
-)
-CAT = Tree.from_string("(S (NP The hungry cat) (VP meows) .)")
-
-
-class ArcEager(DependencySystem):
-    """A system from outside the library (Nivre 2003). It inherits the search for `reachable`."""
-
-    moves, labelled = ("SHIFT", "LEFT", "RIGHT", "POP"), ("LEFT", "RIGHT")
-
-    def legal(self, state):
-        top = state.stack[-1]
-        moves = {"SHIFT", "RIGHT"} if state.buffer else set()
-        if top and state.heads[top - 1] is not None:
-            moves.add("POP")
-        elif top and state.buffer:
-            moves.add("LEFT")
-        return moves
-
-    def step(self, state, action):
-        if action.move == "SHIFT":
-            return state.shift()
-        if action.move == "RIGHT":
-            return state.attach(state.stack[-1], state.buffer[0], action.label).shift()
-        if action.move == "LEFT":
-            state = state.attach(state.buffer[0], state.stack[-1], action.label)
-        return state._replace(stack=state.stack[:-1])
-
-    def oracle(self, tree):
-        raise NotImplementedError
+from nslab.transitions import Action, ArcStandard, TopDown
+from tests.support.transition_examples import CAT, CONTROL, ArcEager
 
 
 class Skipping(ArcStandard):

@@ -13,7 +13,7 @@ from nslab.training import Progress
 from nslab.viz.canvas.svg import text_width
 from nslab.viz.plots.live import draw_progress
 from nslab.viz.widgets.basic import WIDGET_MIME
-from tests.structures.test_tree import trees
+from tests.support.random_trees import trees
 
 HOSTILE = '</text><script>alert("&")</script>$\\frac$'
 

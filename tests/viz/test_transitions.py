@@ -11,7 +11,7 @@ from nslab.errors import InputError
 from nslab.structures import DependencyTree, Tree
 from nslab.transitions import Action, ArcStandard, TopDown, TransitionSystem
 from tests.support.files import ROOT
-from tests.transitions.test_systems import CAT, CONTROL, ArcEager
+from tests.support.transition_examples import CAT, CONTROL, ArcEager
 
 
 def picture(widget):
