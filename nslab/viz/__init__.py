@@ -16,12 +16,14 @@ from nslab.viz.drawings.states import draw_state
 from nslab.viz.drawings.tokens import draw_rows
 from nslab.viz.drawings.trajectories import draw_trajectory
 from nslab.viz.drawings.trees import draw_tree
-from nslab.viz.plots.basic import attention_map, grouped_bars
+from nslab.viz.plots.attention import attention_map
+from nslab.viz.plots.bars import grouped_bars
 from nslab.viz.plots.intervals import mean_intervals, plot_intervals
 from nslab.viz.plots.live import LiveCount, LiveCurve
 from nslab.viz.source import show_source
-from nslab.viz.widgets.basic import Prompt, Stepper
 from nslab.viz.widgets.fill_table import FillTable
+from nslab.viz.widgets.prompt import Prompt
+from nslab.viz.widgets.stepper import Stepper
 from nslab.viz.widgets.transitions import TransitionGame, TransitionStepper
 
 __all__ = [

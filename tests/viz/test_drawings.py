@@ -12,7 +12,7 @@ from nslab.structures import Tree
 from nslab.training import Progress
 from nslab.viz.canvas.svg import text_width
 from nslab.viz.plots.live import draw_progress
-from nslab.viz.widgets.basic import WIDGET_MIME
+from nslab.viz.widgets.views import WIDGET_MIME
 from tests.support.random_trees import trees
 
 HOSTILE = '</text><script>alert("&")</script>$\\frac$'

@@ -64,7 +64,7 @@ def test_the_stepper_shows_stack_buffer_action_and_arcs():
         "dependencies of He has good control .: nsubj(has, He)"
     )
     bundle, _ = stepper._repr_mimebundle_()
-    assert "next: RIGHT-ARC(obj)" in bundle["image/svg+xml"] and viz.widgets.WIDGET_MIME in bundle
+    assert "next: RIGHT-ARC(obj)" in bundle["image/svg+xml"] and viz.widgets.views.WIDGET_MIME in bundle
 
 
 def test_the_words_stay_put_while_the_tree_grows():

@@ -12,7 +12,7 @@ from nslab.course.ipynb import Notebook, code_cells, displayed, tags
 from nslab.course.source.python_code import code_digest
 from nslab.errors import NslabError
 from nslab.lab.records import FINDING_MIME, SUMMARY_MIME
-from nslab.viz.widgets.basic import WIDGET_MIME
+from nslab.viz.widgets.views import WIDGET_MIME
 
 _NOT_THE_LAB = {"setup", "parameters", "injected-parameters"}
 

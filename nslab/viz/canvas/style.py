@@ -50,3 +50,8 @@ def ink_on(colour: Any) -> str:
 
     red, green, blue = (channel**2.2 for channel in to_rgb(colour))
     return INK if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.28 else PAPER
+
+
+def without_maths(label: str) -> str:
+    """A legend's label, in which matplotlib will not take dollar signs for a formula."""
+    return label.replace("$", r"\$")

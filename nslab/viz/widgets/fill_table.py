@@ -8,7 +8,7 @@ from nslab.symbolic import flashfill
 from nslab.viz.canvas import svg
 from nslab.viz.canvas.style import FAINT_INK, SKY
 from nslab.viz.drawings.tokens import draw_rows
-from nslab.viz.widgets.basic import Picture, advice, bundle, paragraph
+from nslab.viz.widgets.views import Picture, error_message, mime_bundle, paragraph
 
 MAX_ROWS = 50
 NO_ANSWER = "(no answer)"
@@ -65,7 +65,7 @@ class FillTable:
                     str(program),
                 )
         except Exception as error:  # raised in a widget's callback, it would be shown nowhere
-            message, role = advice(error), "alert"
+            message, role = error_message(error), "alert"
         for output, text in zip(self.outputs, filled):
             output.value = f'<div style="white-space:pre-wrap">{paragraph(text, "note")}</div>'
         style = "white-space:pre-wrap;font-family:monospace;line-height:1.4"
@@ -86,4 +86,4 @@ class FillTable:
         return svg.Drawing(width, y + 8, body, f"a table of {len(rows)} rows, filled in from examples")
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        return bundle(self.widget, self._still, f"<FillTable: {len(self.inputs)} rows>")
+        return mime_bundle(self.widget, self._still, f"<FillTable: {len(self.inputs)} rows>")

@@ -13,7 +13,8 @@ from nslab.viz.canvas.svg import beside
 from nslab.viz.drawings.dependencies import draw_dependencies
 from nslab.viz.drawings.states import Probabilities, draw_state
 from nslab.viz.drawings.trees import draw_tree
-from nslab.viz.widgets.basic import MAX_FRAMES, Picture, Stepper, advice, bundle, paragraph
+from nslab.viz.widgets.stepper import MAX_FRAMES, Stepper
+from nslab.viz.widgets.views import Picture, error_message, mime_bundle, paragraph
 
 Model = Callable[[Any], Probabilities]
 
@@ -159,7 +160,7 @@ class TransitionGame:
         try:
             callback()
         except Exception as error:  # raised in a widget's callback, it would be shown nowhere
-            self.status.value = paragraph(advice(error), "alert")
+            self.status.value = paragraph(error_message(error), "alert")
 
     def _redraw(self) -> Picture:
         legal = self._system.legal(self.state)
@@ -176,7 +177,7 @@ class TransitionGame:
         return picture
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        return bundle(self.widget, self._still, f"<TransitionGame: {' '.join(words_of(self._gold))}>")
+        return mime_bundle(self.widget, self._still, f"<TransitionGame: {' '.join(words_of(self._gold))}>")
 
 
 def _right_arcs(state: object, gold: object) -> int:

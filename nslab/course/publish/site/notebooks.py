@@ -7,7 +7,8 @@ from typing import Any
 from nslab.course.build.lab_notebook import markdown_cell
 from nslab.course.ipynb import Cell, Notebook, tags
 from nslab.lab.exercises import USING_THE_SOLUTION
-from nslab.viz.widgets.basic import FRAMES_FORMAT, FRAMES_KEY, Picture
+from nslab.viz.widgets.stepper import FRAMES_FORMAT, FRAMES_KEY
+from nslab.viz.widgets.views import Picture
 
 _FOLDS = {"setup": "set-up", "check": "check", "solution": "solution"}
 _NEEDS_A_KERNEL = "<p><small>In the notebook, this picture responds to what you type or press.</small></p>"
