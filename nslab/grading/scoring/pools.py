@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from nslab import __version__
+from nslab.cluster import Software, connect, require_same_software, software
 from nslab.errors import NslabError
 from nslab.grading.answers.code_answers import CodeCell
 from nslab.grading.sandbox.isolation import Isolation
@@ -40,7 +40,7 @@ def local_pool(paper: Paper, isolation: Isolation, workers: int) -> Iterator[Poo
 
     threads = ThreadPoolExecutor(workers, initializer=begin)
     try:
-        yield Pool(lambda cells: threads.submit(_mark, paper, isolation, cells, __version__), workers)
+        yield Pool(lambda cells: threads.submit(_mark, paper, isolation, cells, software("grading")), workers)
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         for runner in runners:
@@ -51,25 +51,12 @@ def local_pool(paper: Paper, isolation: Isolation, workers: int) -> Iterator[Poo
 @contextmanager
 def cluster_pool(paper: Paper, isolation: Isolation, address: str) -> Iterator[Pool]:
     """Dask gives a lost worker's submissions to another. Workers need nslab, but no files of the course."""
-    try:
-        from distributed import Client
-    except ModuleNotFoundError:
-        raise NslabError(
-            '--scheduler needs Dask; in the course\'s folder, run `pip install ".[cluster]"`'
-        ) from None
-    try:
-        client = Client(address, timeout="10s", set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise NslabError(f"no Dask scheduler answers at {address} ({error}); check the address") from None
-    with client:
-        if not (threads := sum(client.nthreads().values())):
-            raise NslabError(
-                f"the scheduler at {address} has no workers; start one with `dask worker {address}`"
-            )
+    with connect(address, "grading") as client:
+        threads = sum(client.nthreads().values())
         executor, text = client.get_executor(pure=False), paper.to_json()
 
         def submit(cells: list[CodeCell]) -> "Future[Marked]":
-            return executor.submit(_mark_text, text, isolation, _Opaque(cells), __version__)
+            return executor.submit(_mark_text, text, isolation, _Opaque(cells), software("grading"))
 
         try:
             yield Pool(submit, threads)
@@ -84,15 +71,12 @@ class _Opaque:
         self.cells = cells
 
 
-def _mark_text(paper: str, isolation: Isolation, wrapped: _Opaque, version: str) -> Marked:
-    return _mark(Paper.from_json(paper), isolation, wrapped.cells, version)
+def _mark_text(paper: str, isolation: Isolation, wrapped: _Opaque, expected: Software) -> Marked:
+    return _mark(Paper.from_json(paper), isolation, wrapped.cells, expected)
 
 
-def _mark(paper: Paper, isolation: Isolation, cells: list[CodeCell], version: str) -> Marked:
-    if version != __version__:
-        raise NslabError(
-            f"a worker has nslab {__version__}, and this machine {version}; install the same on all"
-        )
+def _mark(paper: Paper, isolation: Isolation, cells: list[CodeCell], expected: Software) -> Marked:
+    require_same_software(expected, software("grading"))
     runner: Runner | None = getattr(_of_this_thread, "runner", None)
     if runner is None or (runner.paper.digest, runner.isolation) != (paper.digest, isolation):
         if runner:

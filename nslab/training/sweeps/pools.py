@@ -11,7 +11,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
-from nslab.errors import NslabError
+from nslab.cluster import NoWorkers, connect
 from nslab.training.identity.keys import library_digest
 from nslab.training.sweeps.runs import Outcome, RunFailed, run_packed
 
@@ -53,17 +53,9 @@ def on_processes(packed: bytes, indices: list[int], workers: int, threads: int) 
 
 def on_cluster(packed: bytes, indices: list[int], address: str) -> Outcomes:
     """Dask gives a lost worker's run to another, and gives up on a run that has killed several."""
-    try:
-        import distributed
-    except ModuleNotFoundError:
-        raise NslabError(
-            'a sweep on a cluster needs Dask; in the course\'s folder, run `pip install ".[cluster]"`'
-        ) from None
-    try:
-        client = distributed.Client(address, timeout="10s", set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise NslabError(f"no Dask scheduler answers at {address} ({error}); check the address") from None
-    with client:
+    with connect(address) as client:
+        from distributed import KilledWorker
+
         waiting, finished = deque(indices), threading.Event()
         running: dict[Any, int] = {}
         deadline, shared = 0.0, None
@@ -71,9 +63,7 @@ def on_cluster(packed: bytes, indices: list[int], address: str) -> Outcomes:
             if workers := len(client.nthreads()):
                 deadline = time.monotonic() + PATIENCE_SECONDS
             elif time.monotonic() > deadline:
-                raise NslabError(
-                    f"the scheduler at {address} has no workers; start one with `dask worker {address}`"
-                )
+                raise NoWorkers(address)
             # A task, unlike scattered data, outlives the worker that holds it.
             shared = shared or client.submit(bytes, packed, pure=False)
             while waiting and len(running) < max(1, workers):  # one each, so that a death fails no other
@@ -86,6 +76,6 @@ def on_cluster(packed: bytes, indices: list[int], address: str) -> Outcomes:
             for future in [future for future in running if future.done()]:
                 try:
                     outcome = future.result()
-                except distributed.KilledWorker:
+                except KilledWorker:
                     outcome = Outcome(error=RunFailed(_DIED))
                 yield running.pop(future), outcome
