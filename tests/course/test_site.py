@@ -1,5 +1,9 @@
 """The website of a tiny course, in a real browser. `checks/website.py` goes through the whole course's."""
 
+import importlib
+import inspect
+import json
+import re
 import shutil
 
 import pytest
@@ -9,9 +13,10 @@ from nslab.cli import main
 from nslab.course.folder import Course
 from nslab.course.publish.release import chosen_sources, write_release
 from nslab.course.publish.site.pages import pages
+from nslab.course.publish.site.reference import MODULES, PACKAGES
 from nslab.errors import InputError
 from tests.support.browser import BROWSER
-from tests.support.classroom import make_course
+from tests.support.classroom import make_course, write_files
 from tests.support.files import ROOT
 from tests.support.secrets import SECRETS
 
@@ -36,10 +41,31 @@ README = """# Ours
 """
 
 
+DOCS = {
+    "docs/teaching/syllabus.md": b"# Syllabus\n\n[Setting up](../students/start.md#setting-up)\n",
+    "docs/students/start.md": b"# Start\n\n## Setting up\n\n[Home](../../README.md), [changes](../../CHANGELOG.md)\n",
+    "docs/private/exam.md": b"# The exam\n",
+    "CHANGELOG.md": b"# The exam has changed\n",
+}
+
+
+def sidebar_of(made):
+    """The names of the pages under each caption."""
+    groups = re.findall(r":caption: (.*?)\n\n(.*?)```", made["index.md"], re.DOTALL)
+    return {caption: names.split() for caption, names in groups}
+
+
+def pages_of(root, files):
+    course = tiny_course(root)
+    write_files(root, files)
+    return pages(course, course.sources())
+
+
 def tiny_course(root):
     make_course(root)
     (root / "solutions/labs").mkdir()
-    (root / "solutions/labs/01a_tiny.py").write_text((ROOT / "tests/samples/01a_tiny.py").read_text() + MORE)
+    lab = (ROOT / "tests/support/samples/01a_tiny.py").read_text()
+    (root / "solutions/labs/01a_tiny.py").write_text(lab + MORE)
     (root / "README.md").write_text(README)
     return Course.at(root)
 
@@ -47,6 +73,7 @@ def tiny_course(root):
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     root = tiny_course(tmp_path_factory.mktemp("course")).root
+    write_files(root, DOCS)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(root)
         patch.setenv("NSLAB_CACHE", str(root / "cache"))
@@ -55,6 +82,7 @@ def site(tmp_path_factory):
     shutil.rmtree(root)
 
 
+@pytest.mark.slow
 def test_nothing_of_an_assignments_answers_is_on_the_site(site):
     everything = b"".join(path.read_bytes() for path in site.rglob("*") if path.is_file())
     assert b"divisors" in (site / "assignments/a09_tiny.html").read_bytes()
@@ -63,12 +91,31 @@ def test_nothing_of_an_assignments_answers_is_on_the_site(site):
     assert b"tiny.value" in (site / "docs/results.html").read_bytes()
 
 
+@pytest.mark.slow
+def test_pages_in_the_readers_folders_link_to_each_other(site):
+    assert b'href="../students/start.html#setting-up"' in (site / "docs/teaching/syllabus.html").read_bytes()
+    assert b"The exam" not in b"".join(path.read_bytes() for path in site.rglob("*.html"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("package", PACKAGES)
+def test_the_reference_has_each_exported_function_and_class(site, package):
+    module = importlib.import_module(f"nslab.{package}")
+    page = (site / f"api/{package}.html").read_text(encoding="utf-8")
+    exported = [getattr(module, name) for name in module.__all__]
+    names = [each.__name__ for each in exported if inspect.isfunction(each) or type(each) is type]
+    assert names
+    assert [name for name in names if f'id="nslab.{package}.{name}"' not in page] == []
+
+
+@pytest.mark.slow
 @pytest.mark.skipif(not BROWSER, reason="no Chromium on PATH, and NSLAB_BROWSER is not set")
 def test_a_reader_on_a_phone_unfolds_steps_and_searches(site):
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=BROWSER)
-        page, requested = browser.new_page(viewport={"width": 360, "height": 740}, offline=True), []
+        page = browser.new_page(viewport={"width": 360, "height": 740}, offline=True)
+        requested = []
         page.on("request", lambda request: requested.append(request.url))
         page.goto((site / "index.html").as_uri())
         page.get_by_role("link", name="The lab").click()
@@ -98,6 +145,62 @@ def test_a_link_to_what_is_not_on_the_site_keeps_its_words(tmp_path):
     made = pages(course, chosen_sources(course, "1"))
     assert "[The lab](notebooks/01a_tiny.ipynb), homework, `[a](b)`, key\n" in made["index.md"]
     assert not [place for place in made if "a09" in place]
+
+
+def test_a_link_to_the_readme_leads_to_the_front_page(tmp_path):
+    page = b"[README.md](../../README.md#ours), [changes](../../CHANGELOG.md#unreleased), ![a](a.png)"
+    made = pages_of(tmp_path, {"docs/students/start.md": page, "CHANGELOG.md": b"# Unreleased"})
+    assert made["docs/students/start.md"] == "[README.md](../../index.md#ours), changes, ![a](a.png)"
+
+
+def test_only_the_top_of_docs_and_of_the_readers_folders_is_published(tmp_path):
+    public = ["docs/a.md", "docs/a.png", "docs/students/b.md", "docs/library/b.svg", "docs/maintaining/c.md"]
+    private = [
+        "docs/.draft.md",
+        "docs/marks.csv",
+        "docs/private/exam.md",
+        "docs/private/exam.png",
+        "docs/teaching/.draft.md",
+        "docs/teaching/exams/final.md",
+        "CHANGELOG.md",
+        "CONTRIBUTING.md",
+    ]
+    made = pages_of(tmp_path, dict.fromkeys(public + private, b"# Title"))
+    assert [place for place in public + private if place in made] == public
+
+
+def test_the_sidebar_groups_pages_by_reader_in_the_readmes_order(tmp_path):
+    names = "architecture students/a students/m students/z teaching/syllabus teaching/guide library/trees"
+    files = {f"docs/{name}.md": b"# Title" for name in names.split()}
+    files["README.md"] = b"# Ours\n\n[First](docs/students/z.md), [second](docs/students/m.md)\n"
+    groups = sidebar_of(pages_of(tmp_path, files))
+    assert list(groups.items())[:-1] == [
+        ("The course", ["docs/teaching/syllabus", "docs/results"]),
+        ("Week 1", ["notebooks/01a_tiny"]),
+        ("Week 9", ["assignments/a09_tiny"]),
+        ("For students", ["docs/students/z", "docs/students/m", "docs/students/a"]),
+        ("For instructors", ["docs/teaching/guide"]),
+        ("The library", ["docs/library/trees"]),
+        ("For maintainers", ["docs/architecture"]),
+    ]
+    assert "api/symbolic.ccg" in groups["API reference"]
+
+
+def test_a_flat_docs_folder_is_one_manual(tmp_path):
+    files = {f"docs/{name}.md": b"# Title" for name in ("syllabus", "rules", "faq")}
+    groups = sidebar_of(pages_of(tmp_path, files))
+    assert groups["The course"] == ["docs/syllabus", "docs/results"]
+    assert groups["Manual"] == ["docs/faq", "docs/rules"]
+
+
+def test_the_reference_covers_each_module_that_a_release_or_the_manual_shows():
+    shown = set()
+    for path in (ROOT / "tests/releases").glob("*/names.json"):
+        shown |= {name.partition(":")[0] for name in json.loads(path.read_bytes())}
+    for path in (ROOT / "docs/library").glob("*.md"):
+        shown |= set(re.findall(r"nslab(?:\.[a-z_]+)+", path.read_text(encoding="utf-8")))
+    shown.remove("nslab.cli")  # its options are in the manual, and in --help
+    assert shown == {f"nslab.{name}" for name in PACKAGES + MODULES}
 
 
 def test_a_second_build_takes_down_old_pages_and_nothing_else(tmp_path):

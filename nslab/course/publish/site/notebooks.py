@@ -10,55 +10,80 @@ from nslab.lab.exercises import USING_THE_SOLUTION
 from nslab.viz.widgets.stepper import FRAMES_FORMAT, FRAMES_KEY
 from nslab.viz.widgets.views import Picture
 
-_FOLDS = {"setup": "set-up", "check": "check", "solution": "solution"}
+_FOLD_NAMES = {"setup": "set-up", "check": "check", "solution": "solution"}
+"""The tags of the cells that are folded, each with what the page calls such a cell."""
+
+_LIVE_WIDGETS = ("<Prompt", "<TransitionGame", "<FillTable", "<Stepper")
+"""How the plain text of a widget's output begins."""
+
 _NEEDS_A_KERNEL = "<p><small>In the notebook, this picture responds to what you type or press.</small></p>"
+
+Output = dict[str, Any]
 
 
 def page_of(notebook: Notebook, download: str) -> Notebook:
     """`download` is the address of the file to work in, relative to the page."""
-    cells = notebook["cells"][:-2]  # the last two report on the reader's own progress
-    title, _, rest = cells[0]["source"].partition("\n")
-    link = f'<p><a href="{html.escape(download)}" download>Download this notebook</a> to work in it.</p>'
-    opening = markdown_cell(f"{title}\n\n{link}\n\n{rest}") | {"id": "opening"}
-    if notebook["cells"][-1]["metadata"].get("nbgrader"):
-        cells.append(notebook["cells"][-2])  # an assignment says there how it is marked
+    # The last two cells report on the reader's own progress. In an assignment, the prose says how it is marked.
+    *cells, closing_prose, summary = notebook["cells"]
+    if summary["metadata"].get("nbgrader"):
+        cells.append(closing_prose)
+    opening = _opening(cells[0], download)
+    body = [_page_cell(cell) for cell in cells[1:]]
     metadata = {key: value for key, value in notebook["metadata"].items() if key != "nslab"}
-    return notebook | {"cells": [opening, *map(_cell, cells[1:])], "metadata": metadata}
+    return notebook | {"cells": [opening, *body], "metadata": metadata}
 
 
-def _cell(cell: Cell) -> Cell:
+def _opening(cell: Cell, download: str) -> Cell:
+    """The first cell, with a link to the download under its title."""
+    title, _, rest = cell["source"].partition("\n")
+    link = f'<p><a href="{html.escape(download)}" download>Download this notebook</a> to work in it.</p>'
+    return markdown_cell(f"{title}\n\n{link}\n\n{rest}") | {"id": "opening"}
+
+
+def _page_cell(cell: Cell) -> Cell:
     if cell["cell_type"] != "code":
         return cell | {"metadata": {}}
-    fold = next((_FOLDS[tag] for tag in tags(cell) if tag in _FOLDS), None)
-    if fold is None:
-        outputs = [shown for output in cell["outputs"] for shown in _outputs(output)]
-        return cell | {"metadata": {}, "outputs": outputs}
-    prompts = {"code_prompt_show": f"Show the {fold}", "code_prompt_hide": f"Hide the {fold}"}
-    source = cell["source"].partition("\n")[2] if cell["source"].startswith("# @title") else cell["source"]
-    return cell | {"metadata": {"tags": ["hide-cell"], "mystnb": prompts}, "source": source, "outputs": []}
+    for tag in tags(cell):
+        if tag in _FOLD_NAMES:
+            return _folded(cell, _FOLD_NAMES[tag])
+    outputs = []
+    for output in cell["outputs"]:
+        outputs += _page_outputs(output)
+    return cell | {"metadata": {}, "outputs": outputs}
 
 
-def _outputs(output: dict[str, Any]) -> list[dict[str, Any]]:
+def _folded(cell: Cell, name: str) -> Cell:
+    source = cell["source"]
+    if source.startswith("# @title"):  # the caption of Colab's own fold
+        _, _, source = source.partition("\n")
+    prompts = {"code_prompt_show": f"Show the {name}", "code_prompt_hide": f"Hide the {name}"}
+    metadata = {"tags": ["hide-cell"], "mystnb": prompts}
+    return cell | {"metadata": metadata, "source": source, "outputs": []}
+
+
+def _page_outputs(output: Output) -> list[Output]:
+    """What the page shows in place of one stored output."""
+    stepper = output.get("metadata", {}).get(FRAMES_KEY)
+    if stepper and stepper["format"] <= FRAMES_FORMAT:
+        return [_html_output(_stepper_html(stepper))]
     text = "".join(output.get("data", {}).get("text/plain", ""))
-    stored = output.get("metadata", {}).get(FRAMES_KEY)
-    if stored and stored["format"] <= FRAMES_FORMAT:
-        return [_html(_stepper(stored))]
     if text.startswith(USING_THE_SOLUTION):
         return []
-    if text.startswith(("<Prompt", "<TransitionGame", "<FillTable", "<Stepper")):
-        return [output, _html(_NEEDS_A_KERNEL)]
+    if text.startswith(_LIVE_WIDGETS):
+        return [output, _html_output(_NEEDS_A_KERNEL)]
     return [output]
 
 
-def _stepper(stored: dict[str, Any]) -> str:
+def _stepper_html(stepper: dict[str, Any]) -> str:
     """Every frame, of which `course.js` shows one at a time."""
-    pictures = "".join(
-        Picture(frame["mime"], frame["content"]).html(frame["caption"] or f"step {number}")
-        for number, frame in enumerate(stored["frames"], start=1)
-    )
-    seconds = json.dumps(float(stored["seconds"]))
-    return f'<div class="nslab-stepper" data-seconds="{seconds}">{pictures}</div>'
+    images = []
+    for number, frame in enumerate(stepper["frames"], start=1):
+        picture = Picture(frame["mime"], frame["content"])
+        description = frame["caption"] or f"step {number}"
+        images.append(picture.html(description))
+    seconds = json.dumps(float(stepper["seconds"]))
+    return f'<div class="nslab-stepper" data-seconds="{seconds}">{"".join(images)}</div>'
 
 
-def _html(text: str) -> dict[str, Any]:
+def _html_output(text: str) -> Output:
     return {"output_type": "display_data", "metadata": {}, "data": {"text/html": text}}

@@ -1,5 +1,6 @@
 """Running Sphinx on the pages, in a folder of its own."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -10,13 +11,13 @@ from pathlib import Path
 
 from nslab.course.folder import Course
 from nslab.course.publish.release import Files
-from nslab.course.publish.site.pages import pages
+from nslab.course.publish.site.pages import COPIED_AS_IT_IS, pages
 from nslab.errors import NslabError
 
 SETTINGS = {
     "project": "nslab",
     "extensions": ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.mathjax", "sphinx-mathjax-offline"],
-    "exclude_patterns": ["extra"],
+    "exclude_patterns": [COPIED_AS_IT_IS],
     "default_role": "literal",
     "autodoc_member_order": "bysource",
     "python_use_unqualified_type_names": True,
@@ -31,7 +32,7 @@ SETTINGS = {
     "html_theme_options": {"top_of_page_buttons": []},
     "html_copy_source": False,
     "html_show_copyright": False,
-    "html_extra_path": ["extra"],
+    "html_extra_path": [COPIED_AS_IT_IS],
     "html_static_path": ["static"],
     "html_css_files": ["course.css"],
     "html_js_files": ["course.js"],
@@ -42,19 +43,43 @@ _UNUSED = re.compile(r"\.buildinfo|_static/mathjax/(?!tex-chtml\.js|input/tex/|o
 
 def website(course: Course, sources: Mapping[str, Path]) -> tuple[Files, list[str]]:
     """The site's files, and Sphinx's warnings. The site loads nothing from any other."""
-    with tempfile.TemporaryDirectory() as scratch:
-        staged, built = Path(scratch).resolve() / "pages", Path(scratch, "built", "html")
-        settings = "".join(f"{name} = {value!r}\n" for name, value in SETTINGS.items())
-        for place, content in (pages(course, sources) | {"conf.py": settings}).items():
-            (staged / place).parent.mkdir(parents=True, exist_ok=True)
-            (staged / place).write_bytes(content.encode() if isinstance(content, str) else content)
-        shutil.copytree(Path(__file__).with_name("static"), staged / "static")
-        flags = ["--quiet", "--no-color", "--doctree-dir", str(Path(scratch, "doctrees"))]
-        command = [sys.executable, "-X", "utf8", "-m", "sphinx", *flags, str(staged), str(built)]
-        sphinx = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
-        said = [line.replace(f"{staged}/", "") for line in sphinx.stderr.splitlines() if line.strip()]
-        if sphinx.returncode:
-            raise NslabError(f"Sphinx could not build the site: {' '.join(said[-12:])}")
-        found = {path.relative_to(built).as_posix(): path for path in built.rglob("*") if path.is_file()}
-        files: Files = {place: path.read_bytes() for place, path in found.items() if not _UNUSED.match(place)}
-    return files | {".nojekyll": ""}, said  # or GitHub Pages would drop the folders that begin with _
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = Path(temporary).resolve()
+        staged = scratch / "pages"
+        built = scratch / "built" / "html"  # MyST-NB writes its own files beside this folder
+        _stage(pages(course, sources), staged)
+        warnings = _run_sphinx(staged, built, scratch / "doctrees")
+        files = _used_files(built)
+    files[".nojekyll"] = ""  # or GitHub Pages would drop the folders that begin with _
+    return files, warnings
+
+
+def _stage(files: Files, folder: Path) -> None:
+    """Write all that Sphinx reads: the pages, its settings, and our style sheet and script."""
+    settings = "".join(f"{name} = {value!r}\n" for name, value in SETTINGS.items())
+    for place, content in (files | {"conf.py": settings}).items():
+        path = folder / place
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+    shutil.copytree(Path(__file__).with_name("static"), folder / "static")
+
+
+def _run_sphinx(staged: Path, built: Path, doctrees: Path) -> list[str]:
+    """Build the site, and return the warnings."""
+    flags = ["--quiet", "--no-color", "--doctree-dir", str(doctrees)]
+    command = [sys.executable, "-X", "utf8", "-m", "sphinx", *flags, str(staged), str(built)]
+    sphinx = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+    stderr = sphinx.stderr.replace(f"{staged}{os.sep}", "")
+    messages = [line for line in stderr.splitlines() if line.strip()]
+    if sphinx.returncode:
+        raise NslabError(f"Sphinx could not build the site: {' '.join(messages[-12:])}")
+    return messages
+
+
+def _used_files(built: Path) -> Files:
+    files: Files = {}
+    for path in built.rglob("*"):
+        place = path.relative_to(built).as_posix()
+        if path.is_file() and not _UNUSED.match(place):
+            files[place] = path.read_bytes()
+    return files
