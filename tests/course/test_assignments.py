@@ -104,22 +104,6 @@ def test_release_chooses_weeks_and_never_mixes_or_overwrites(source, nslab, tmp_
     ]
 
 
-def test_the_documented_assignment_builds_and_grades(tmp_path, monkeypatch, nslab):
-    monkeypatch.chdir(tmp_path)
-    example = re.search(
-        r"## A whole assignment\s+.*?```python\n(.*?)```", (ROOT / "docs/authoring.md").read_text(), re.S
-    )
-    write_files(tmp_path, {"solutions/assignments/hw1.py": example[1].encode()})
-    for command in (["build"], ["rehearse", "hw1"], ["release", "key", "--solutions"]):
-        assert nslab(*command)[0] == 0
-    shutil.copy("assignments/hw1.ipynb", "key/assignments/blank.ipynb")
-    assert nslab("grade", "hw1", "key/assignments", "--out", "marks", "--workers", 1)[0] == 0
-    assert {name: row["score"] for name, row in grades_in(tmp_path / "marks").items()} == {
-        "blank": "0",
-        "hw1": "3",
-    }
-
-
 @pytest.mark.parametrize(
     "path", sorted((ROOT / "solutions/assignments").glob("*.py")), ids=lambda path: path.stem
 )

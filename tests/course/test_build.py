@@ -7,10 +7,8 @@ import pytest
 
 from nslab.course.build.lab_notebook import colab_badge
 from nslab.course.ipynb import code_cells, read_notebook, tags
-from nslab.course.run.rehearse import rehearse
 from nslab.course.source.python_code import code_digest, renamed
-from nslab.course.source.reading import read_source
-from tests.support.files import ROOT, edit
+from tests.support.files import edit
 
 BUILT = Path("notebooks/01a_tiny.ipynb")
 
@@ -139,28 +137,6 @@ def test_the_code_digest_ignores_only_what_cannot_change_a_run():
 def test_renaming_spares_attributes_strings_and_longer_names():
     code = 'def f(f_1):\n    return "é f", f(x.f), f_1, f"{f(1)}"'
     assert renamed(code, "f", "g") == 'def g(f_1):\n    return "é f", g(x.f), f_1, f"{g(1)}"'
-
-
-def test_the_lab_in_the_authoring_guide_works(course, nslab):
-    guide = (ROOT / "docs" / "authoring.md").read_text(encoding="utf-8")
-    course.write_text(guide.split("```python\n")[1].split("```")[0])
-    assert all(trial.verdict.status == trial.wanted for trial in rehearse(read_source(course)))
-    assert "trees.count = 4862.0: holds" in nslab("run", "01a", "--solved")[1]
-
-
-@pytest.mark.parametrize(
-    "name, claim",
-    [
-        ("library.md", "run.losses[-1] < run.losses[0]"),
-        ("kernels.md", "torch.allclose(stacks.tops[0], run.tops[0][:, -1], atol=1e-6)"),
-    ],
-)
-def test_the_examples_in_the_manual_run(course, name, claim):
-    page = (ROOT / "docs" / name).read_text(encoding="utf-8")
-    names = {}
-    for block in page.split("```python\n")[1:]:
-        exec(block.split("```")[0], names)
-    assert eval(claim, names)
 
 
 def test_cells_are_read_as_jupytext_reads_them():

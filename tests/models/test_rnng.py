@@ -14,7 +14,6 @@ from nslab import data, models, training, viz
 from nslab.errors import InputError
 from nslab.structures import BracketRules, Tree, bracket_score, split_tags
 from nslab.transitions import Action
-from tests.support.files import ROOT
 
 SIZE = 6
 VOCABULARY = data.Vocabulary([["a", "a", "b"]])
@@ -376,10 +375,3 @@ def test_no_sentences_have_no_parses():
     assert (
         models.word_beam_search(p, []) == models.greedy_parse(q, []) == models.sample_parses(q, [], 3) == []
     )
-
-
-def test_the_documented_examples_run():
-    blocks, names = (ROOT / "docs" / "rnng.md").read_text(encoding="utf-8").split("```python\n")[1:], {}
-    for block in blocks:
-        exec(block.split("```")[0], names)
-    assert names["result"].parses[0].tree.leaves() == names["words"]

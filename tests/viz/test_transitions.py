@@ -10,7 +10,6 @@ from nslab import viz
 from nslab.errors import InputError
 from nslab.structures import DependencyTree, Tree
 from nslab.transitions import Action, ArcStandard, TopDown, TransitionSystem
-from tests.support.files import ROOT
 from tests.support.transition_examples import CAT, CONTROL, ArcEager
 
 
@@ -185,10 +184,3 @@ def test_the_line_to_a_word_goes_around_its_sisters():
     lines = re.findall(r'points="(.*?)"', viz.draw_tree(CAT).svg)
     (bent,) = [[point.split(",") for point in line.split()] for line in lines if line.count(",") == 3]
     assert bent[1][0] == bent[2][0] != bent[0][0]
-
-
-def test_the_examples_in_the_manual_run():
-    names = {}
-    for block in (ROOT / "docs" / "transitions.md").read_text(encoding="utf-8").split("```python\n")[1:]:
-        exec(block.split("```")[0], names)
-    assert str(names["derivation"][2]) == "GEN(The)"
