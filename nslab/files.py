@@ -1,8 +1,8 @@
 """Where nslab keeps files, and how it reads and writes them safely."""
 
-import codecs
 import gzip
 import io
+import logging
 import os
 import re
 import sys
@@ -18,12 +18,12 @@ StrPath = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 512 * 2**20
 
-_BYTE_ORDER_MARKS = (  # UTF-32's marks begin with UTF-16's, so they come first
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_GZIP_START = b"\x1f\x8b"
+# chardet takes many a short Windows-1252 sheet for one of these: "Émile" becomes "èmile", and "Zoë" "Zoė".
+_LOOKALIKE_ENCODINGS = ["hp-roman8", "macroman", "maclatin2", "maccyrillic", "windows-1257"]
+
+# `decode_text` refuses the files that bs4 would warn of.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 def cache_folder() -> Path:
@@ -56,52 +56,63 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         partial.unlink(missing_ok=True)
 
 
-def read_text(path: StrPath, *, otherwise: str | None = None) -> str:
-    """A text file with `\\n` line ends, however it was saved: gzip, a byte-order mark, UTF-16, CRLF.
-
-    `otherwise` is the encoding of a file that is not Unicode, for a format that is published in one.
-    """
-    raw = _read_bytes(Path(path))
-    if otherwise and _encoding(raw) == "utf-8" and raw.decode(errors="ignore").isascii():
-        raw = raw.decode(otherwise).encode()
-    return decode_text(raw, path)
+def read_text(path: StrPath) -> str:
+    """A text file with `\\n` line ends, however it was saved: gzip, UTF-16, a Windows code page, CRLF."""
+    return decode_text(read_bytes(path, MAX_TEXT_BYTES), path)
 
 
-def decode_text(raw: bytes, path: StrPath) -> str:
-    """`read_text` for bytes that are already in hand. `path` names them in an error."""
-    encoding = _encoding(raw)
+def read_bytes(path: StrPath, limit: int) -> bytes:
+    """A file's content, unpacked if it is gzip. More than `limit` bytes of it are refused."""
+    path = Path(path)
+    too_large = InputError(f"{path}: over the limit of {limit // 2**20} MB of text; split the file")
     try:
-        text = raw.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = raw[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise InputError(f"{path}, line {line}: not {encoding.upper()} text; save it as UTF-8") from None
-    if "\0" in text:
-        raise InputError(f"{path}: this is a binary file, not text")
-    return re.sub(r"\r*\n|\r", "\n", text.lstrip("\ufeff"))
-
-
-def _encoding(raw: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if raw.startswith(mark):
-            return encoding
-    if len(raw) >= 2 and raw[:2].count(0) == 1:  # UTF-16 without its mark
-        return "utf-16-le" if raw[0] else "utf-16-be"
-    return "utf-8"
-
-
-def _read_bytes(path: Path) -> bytes:
-    too_large = InputError(f"{path}: over the limit of {MAX_TEXT_BYTES // 2**20} MB of text; split the file")
-    try:
-        if path.stat().st_size > MAX_TEXT_BYTES:
+        if path.stat().st_size > limit:
             raise too_large
         raw = path.read_bytes()
-        if raw.startswith(b"\x1f\x8b"):
-            with gzip.open(path) as file:
-                raw = file.read(MAX_TEXT_BYTES + 1)
+        if raw.startswith(_GZIP_START):
+            with gzip.open(io.BytesIO(raw)) as file:
+                raw = file.read(limit + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: the gzip file is damaged ({error}); copy or download it again") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from None
-    if len(raw) > MAX_TEXT_BYTES:
+    if len(raw) > limit:
         raise too_large
     return raw
+
+
+def decode_text(raw: bytes, path: StrPath) -> str:
+    """`read_text` for bytes that are already in hand. `path` names them in an error."""
+    from bs4 import UnicodeDammit
+
+    decoded = UnicodeDammit(raw, user_encodings=["utf-8"], exclude_encodings=_LOOKALIKE_ENCODINGS)
+    text = decoded.unicode_markup or ""
+    encoding = decoded.original_encoding or ""
+    marked_as = decoded.detector.sniffed_encoding
+    if marked_as and marked_as != encoding:
+        raise InputError(f"{path}: marked as {marked_as.upper()}, but damaged or cut short; copy it again")
+    if "\0" in text:
+        raise InputError(f"{path}: a binary file, or UTF-16 with no byte-order mark; save it as UTF-8 text")
+    is_undecodable = bool(text) and decoded.contains_replacement_characters
+    if is_undecodable or not encoding.startswith("utf"):
+        _refuse_damaged_utf8(raw, path)
+    if is_undecodable:
+        raise InputError(f"{path}: not text in any known encoding; save it as UTF-8")
+    return re.sub(r"\r*\n|\r", "\n", text.lstrip("\ufeff"))
+
+
+def _refuse_damaged_utf8(raw: bytes, path: StrPath) -> None:
+    """One bad byte makes UTF-8 pass for a code page, in which all its other accents would be garbled."""
+    try:
+        raw.decode()
+    except UnicodeDecodeError as error:
+        sound = raw.decode(errors="ignore")
+        bad_bytes = len(raw) - len(sound.encode())
+        sound_accents = len(sound) - len(sound.encode("ascii", "ignore"))
+        is_cut_short = error.reason == "unexpected end of data"
+        if is_cut_short or sound_accents >= bad_bytes:
+            line = raw.count(b"\n", 0, error.start) + 1
+            raise InputError(
+                f"{path}, line {line}: not UTF-8 like the rest; the file is damaged, cut short or in two "
+                "encodings. Mend that line, and save it as UTF-8"
+            ) from None

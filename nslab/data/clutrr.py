@@ -5,10 +5,10 @@ from typing import Any
 
 from nslab.data.cache import real_files
 from nslab.data.corpus import Corpus
-from nslab.data.formats.records import read_rows
 from nslab.data.kinship import MAX_HOPS, KinshipStory, sample_kinship
 from nslab.errors import InputError
 from nslab.files import StrPath
+from nslab.tables import read_rows
 
 COLUMNS = ("story", "target_text", "story_edges", "edge_types", "query_edge", "genders")
 

@@ -18,6 +18,8 @@ Address = tuple[int, ...]
 _TOKEN = re.compile(r"[()]|[^()\s]+", re.ASCII)
 # Between trees: any kind of space, the byte-order mark of a file that was appended, and a comment.
 _FILLER = re.compile(r"(?:[^\S\n]|[\ufeff\x1a])*(?:(?:#|;|\*x\*).*)?")
+# A tag in capitals, over a single token in brackets of its own.
+_TAG_OVER_BRACKETS = re.compile(r"\(([A-Z][^()\sa-z]*)\s*\(\s*([^()\s]+)\s*\)", re.ASCII)
 _SPACE = re.compile(r"\s", re.ASCII)
 
 
@@ -52,11 +54,17 @@ class Tree:
 
     @staticmethod
     def from_string(text: str) -> Tree:
-        """Read one tree in brackets, as written. An outer bracket with no label gets the label `""`."""
+        """Read one tree in brackets, as written. An outer bracket with no label gets the label `""`.
+
+        `(x)` is a node with no children, as in the program `(last (x))`. `(NN (cat))` is refused, since
+        "cat" is surely meant to be a word.
+        """
         text = text.lstrip("\ufeff")
-        for tree, end in parse_trees(text):
-            if extra := _TOKEN.search(text, end):
+        for tree, start, end in parse_trees(text):
+            extra = _TOKEN.search(text, end)
+            if extra:
                 raise _syntax_error(text, extra.start(), f"{extra.group()!r} comes after the end of the tree")
+            _refuse_words_in_brackets(text, start)
             return tree
         raise InputError("the text is empty; a tree looks like (NP (DT the) (NN cat))")
 
@@ -136,12 +144,13 @@ class Tree:
             return None
 
 
-def parse_trees(text: str) -> Iterator[tuple[Tree, int]]:
-    """Each tree in a text, with the offset of its end. Comments between trees are passed over."""
+def parse_trees(text: str) -> Iterator[tuple[Tree, int, int]]:
+    """Each tree in a text, with the offsets of its start and end. Comments between trees are passed over."""
     opened: list[tuple[int, list[str], list[Tree | str]]] = []  # offset, label if any, children
     skip_to = 0
     for match in _TOKEN.finditer(text):
-        token, offset = match.group(), match.start()
+        token = match.group()
+        offset = match.start()
         if offset < skip_to:
             continue
         if token == "(":
@@ -149,27 +158,51 @@ def parse_trees(text: str) -> Iterator[tuple[Tree, int]]:
                 raise _syntax_error(text, offset, f"deeper than the limit of {MAX_DEPTH} levels")
             opened.append((offset, [], []))
         elif not opened:
-            filler = _FILLER.match(text, offset)
-            skip_to = filler.end() if filler else offset
-            if skip_to < match.end():
-                cause = (
-                    "this ')' closes nothing"
-                    if token == ")"
-                    else f"a tree begins with '(', not {token[:40]!r}"
-                )
-                raise _syntax_error(text, offset, cause)
+            skip_to = _end_of_filler(text, match)
         elif token == ")":
-            _, label, children = opened.pop()
+            start, label, children = opened.pop()
+            if not label and not children:
+                raise _syntax_error(text, start, "'()' is empty; write a bracket in a word as -LRB- or -RRB-")
             node = Tree("".join(label), children)
             if opened:
-                opened[-1][2].append(node)
+                _, _, siblings = opened[-1]
+                siblings.append(node)
             else:
-                yield node, match.end()
+                yield node, start, match.end()
         else:
             _, label, children = opened[-1]
-            (children if label or children else label).append(token)
+            if label or children:
+                children.append(token)
+            else:
+                label.append(token)
     if opened:
-        raise _syntax_error(text, opened[-1][0], "this '(' is never closed")
+        start, _, _ = opened[-1]
+        raise _syntax_error(text, start, "this '(' is never closed")
+
+
+def _end_of_filler(text: str, token: re.Match[str]) -> int:
+    """Where the space or comment ends that this token, which is in no tree, must be a part of."""
+    offset = token.start()
+    filler = _FILLER.match(text, offset)
+    if filler is None or filler.end() < token.end():
+        if token.group() == ")":
+            raise _syntax_error(text, offset, "this ')' closes nothing")
+        raise _syntax_error(text, offset, f"a tree begins with '(', not {token.group()[:40]!r}")
+    # In `(S (SYM :-))) ; (NN rest))`, what looks like a comment is the rest of a tree that closed too soon.
+    line_so_far = text[text.rfind("\n", 0, offset) + 1 : offset]
+    if ")" in line_so_far and filler.group().count(")") > filler.group().count("("):
+        raise _syntax_error(
+            text, offset, "the tree has ended, but its brackets go on; is there a ')' too many?"
+        )
+    return filler.end()
+
+
+def _refuse_words_in_brackets(text: str, start: int) -> None:
+    for match in _TAG_OVER_BRACKETS.finditer(text, start):
+        tag, word = match.groups()
+        if not word.isupper():
+            cause = f"in brackets of its own, {word!r} would be a label and not a word; write ({tag} {word})"
+            raise _syntax_error(text, match.start(2), cause)
 
 
 def _escape(token: str) -> str:
@@ -177,7 +210,8 @@ def _escape(token: str) -> str:
 
 
 def _syntax_error(text: str, offset: int, cause: str) -> InputError:
-    line, column = text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
+    line = text.count("\n", 0, offset) + 1
+    column = offset - text.rfind("\n", 0, offset)
     return InputError(f"line {line}, column {column}: {cause}")
 
 

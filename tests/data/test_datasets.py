@@ -145,7 +145,7 @@ def test_readers_take_files_as_people_save_them(tmp_path, how):
     [
         (b"*QUERY*\nIN: a\n", "line 2: expected 'IN"),
         (b"IN: a OUT: b\n", "line 1: expected .SUPPORT"),
-        (b"*QUERY*\nIN: \xe4 OUT: b\n", "line 2: not UTF-8"),
+        (b"*QUERY*\nIN: \xe4 OUT: \xc3\xa4\n", "line 2: not UTF-8"),
         (gzip.compress(b"*QUERY*\n" * 99, mtime=0)[:-12], "gzip file is damaged"),
         (b"PK\x03\x04\0\0", "binary"),
         (b"", "empty"),

@@ -1,15 +1,11 @@
 """Taking values out of JSON records and the rows of tables, with errors that say what is amiss."""
 
-import csv
-import io
 import json
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from typing import Any
 
 from nslab.errors import InputError
 from nslab.files import StrPath, read_text
-
-T = TypeVar("T")
 
 
 def field(record: Any, key: str, *kinds: type, place: str = "") -> Any:
@@ -47,32 +43,3 @@ def json_lines(path: StrPath) -> Iterator[tuple[str, dict[str, Any]]]:
             if not isinstance(record, dict):
                 raise InputError(f"{place}: expected one whole JSON object on each line")
             yield place, record
-
-
-def read_rows(path: StrPath, columns: Sequence[str], convert: Callable[..., T]) -> list[T]:
-    """`convert` of each row's values in these columns. Tabs, commas, semicolons or bars may separate them."""
-    lines = read_text(path).split("\n")
-    named = [sum(column in line for column in columns) for line in map(str.lower, lines)]
-    above = named.index(max(named))
-    if 2 * named[above] <= len(columns):
-        raise InputError(f"{path}: expected a header row with the columns {', '.join(columns)}")
-    delimiter = max("\t,;|", key=lines[above].count)
-    rows = csv.reader(io.StringIO("\n".join(lines[above:])), delimiter=delimiter, skipinitialspace=True)
-    try:
-        names = [name.strip().lower() for name in next(rows)]
-        if missing := [name for name in columns if name not in names]:
-            raise InputError(f"the header lacks {', '.join(missing)}")
-        converted = []
-        for row in rows:
-            cells = [cell.strip() for cell in row]
-            if not any(cells):
-                continue
-            if any(cells[len(names) :]):
-                raise InputError(f"more values than columns; quote any value that holds {delimiter!r}")
-            values = dict(zip(names, cells))
-            if empty := [name for name in columns if not values.get(name)]:
-                raise InputError(f"there is no value for {', '.join(empty)}")
-            converted.append(convert(*(values[name] for name in columns)))
-        return converted
-    except (InputError, csv.Error) as error:
-        raise InputError(f"{path}, line {above + rows.line_num}: {error}") from None

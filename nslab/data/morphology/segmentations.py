@@ -56,7 +56,7 @@ def read_segmentations(path: StrPath, *, turkish: bool = False) -> list[Segmente
     does a word listed twice. With `turkish`, the capitals CGIOSU are read as the letters çğıöşü.
     """
     found: dict[str, dict[Tokens, None]] = {}
-    text = unicodedata.normalize("NFC", read_text(path, otherwise="latin-1"))
+    text = unicodedata.normalize("NFC", read_text(path))
     for number, line in enumerate(text.split("\n"), start=1):
         line = line.strip("\ufeff\x1a")
         if line.strip():

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from nslab.data.cache import real_files
 from nslab.data.corpus import Origin
-from nslab.data.formats.records import json_lines, read_rows
+from nslab.data.formats.records import json_lines
 from nslab.data.probing.minimal_pair_grammar import ADVERBS, plain_choices
 from nslab.errors import InputError
 from nslab.files import StrPath
+from nslab.tables import read_rows
 
 MODELS = {"ngram": "n-gram", "lstm": "LSTM", "txl": "Transformer-XL", "gpt2": "GPT-2"}
 

@@ -8,9 +8,9 @@ from itertools import product
 
 from nslab.data.cache import real_files
 from nslab.data.corpus import Origin
-from nslab.data.formats.records import read_rows
 from nslab.errors import InputError
 from nslab.files import StrPath
+from nslab.tables import read_rows
 
 PRONOUNS = {"male": ("he", "him", "his"), "female": ("she", "her"), "neutral": ("they", "them", "their")}
 

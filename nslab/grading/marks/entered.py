@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from nslab.errors import InputError
-from nslab.grading.marks.sheets import from_text, number, read_sheet, shown, squeezed, to_csv
+from nslab.grading.marks.sheets import MAX_SHEET_BYTES, from_text, number, shown, to_csv
 from nslab.grading.scoring.batch import Entry
 from nslab.grading.scoring.spec import Paper
+from nslab.tables import read_table, squeezed
 
 Marks = dict[str, dict[str, dict[str, Any]]]
 """By student and question: `mark` (or None), `comment`, their earlier values, and the `answer`'s digest."""
@@ -19,7 +20,12 @@ ERASE = "none"
 
 def read_marks(path: Path, paper: Paper, students: Collection[str], known: Marks) -> Marks:
     """What a sheet says. One bad row refuses the whole sheet, so that nothing is half merged."""
-    sheet = read_sheet(path, lambda sheet: None not in map(sheet.column, _REQUIRED), ", ".join(_REQUIRED))
+    sheet = read_table(
+        path,
+        lambda sheet: None not in map(sheet.column, _REQUIRED),
+        ", ".join(_REQUIRED),
+        max_bytes=MAX_SHEET_BYTES,
+    )
     columns = [sheet.column(name) for name in (*_REQUIRED, "comment")]
     most = _most_points(paper)
     marks: Marks = {}

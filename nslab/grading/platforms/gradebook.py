@@ -8,8 +8,9 @@ from pathlib import Path
 
 from nslab.errors import InputError
 from nslab.grading.intake.students import Student
-from nslab.grading.marks.sheets import Sheet, from_text, number, read_sheet, shown, squeezed, to_csv
+from nslab.grading.marks.sheets import MAX_SHEET_BYTES, from_text, number, shown, to_csv
 from nslab.grading.marks.totals import Grade
+from nslab.tables import Table, read_table, squeezed
 
 _CANVAS_ASSIGNMENT = re.compile(r".+\(\d+\)")
 _PARTICIPANT = re.compile(r"\D{2,}?\s?(\d+)")  # "Participant 12", in the site's language
@@ -20,11 +21,11 @@ _IDENTITY = {
 }
 
 
-def _is_canvas(sheet: Sheet) -> bool:
+def _is_canvas(sheet: Table) -> bool:
     return None not in (sheet.column("Student"), sheet.column("ID"))
 
 
-def _is_an_export(sheet: Sheet) -> bool:
+def _is_an_export(sheet: Table) -> bool:
     identifiers = [row[sheet.column("Identifier") or 0].strip() for row in sheet.rows[:3]]
     titles = sum(bool(title.strip()) for title in sheet.header)
     return _is_canvas(sheet) or (titles > 2 and any(map(_PARTICIPANT.fullmatch, identifiers)))
@@ -37,7 +38,8 @@ class Gradebook:
         wanted = (
             "Canvas's `Student` and `ID`, or Moodle's `Identifier`; export it again, from the grading page"
         )
-        self.path, self.sheet = path, read_sheet(path, _is_an_export, wanted)
+        self.path = path
+        self.sheet = read_table(path, _is_an_export, wanted, max_bytes=MAX_SHEET_BYTES)
         self.platform = "Canvas" if _is_canvas(self.sheet) else "Moodle"
         self.ids = [self._id(row) for row in self.sheet.rows]
         self.column = self._named(column) if column else self._guess(assignment)
