@@ -24,7 +24,8 @@ from nslab.viz.source import show_source
 from nslab.viz.widgets.fill_table import FillTable
 from nslab.viz.widgets.prompt import Prompt
 from nslab.viz.widgets.stepper import Stepper
-from nslab.viz.widgets.transitions import TransitionGame, TransitionStepper
+from nslab.viz.widgets.transition_game import TransitionGame
+from nslab.viz.widgets.transition_stepper import TransitionStepper
 
 __all__ = [
     "BLUE",

@@ -1,6 +1,7 @@
 """A program's search for answers, as pictures to step through."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from nslab.errors import InputError
 from nslab.symbolic import Program, Rule, Step, Term, conjuncts, format_term, parse_term
@@ -9,10 +10,16 @@ from nslab.viz.canvas.style import FAINT_INK, GREEN, INK, ORANGE, SKY, ink_on
 
 MAX_RULES = 40
 
-_ROW, _SIZE, _MOST_LINES, _LONGEST = 21, 13, 8, 110
+_MAX_STEPS = 500
+_MAX_LINES = 8  # in a section of the search's state
+_MAX_CHARACTERS = 110  # in a line
+_LINE_HEIGHT = 21
+_FONT_SIZE = 13
 
-_Line = tuple[str, str | None]
-"""Text, and the colour behind it."""
+
+class _Line(NamedTuple):
+    text: str
+    fill: str | None = None
 
 
 def search_frames(program: Program, query: str | Term) -> list[tuple[svg.Drawing, str]]:
@@ -20,59 +27,81 @@ def search_frames(program: Program, query: str | Term) -> list[tuple[svg.Drawing
     if len(program.rules) > MAX_RULES:
         raise InputError(f"a program of more than {MAX_RULES} facts and rules is too long to draw")
     term = parse_term(query) if isinstance(query, str) else query
-    steps = [Step("match", None, None, conjuncts(term), {}), *program.trace(term, max_steps=500)]
-    frames, answers, stuck = [], list[str](), False
+    start = Step("match", None, None, conjuncts(term), {})
+    steps = [start, *program.trace(term, max_steps=_MAX_STEPS)]
+    frames = []
+    answers = []
+    backtracking = False
     for step in steps:
         if step.kind == "answer":
             answers.append(", ".join(_equations(step)) or "true")
-        frames.append((_draw(program.rules, step, answers), _caption(step, stuck)))
-        stuck = step.kind != "match"
-    last = _draw(program.rules, Step("dead end", None, None, (), {}), answers)
-    return [*frames, (last, "No choice is left to try, so the search ends.")]
+        frames.append((_draw_step(program.rules, step, answers), _caption(step, backtracking)))
+        backtracking = step.kind != "match"
+    end = Step("dead end", None, None, (), {})
+    frames.append((_draw_step(program.rules, end, answers), "No choice is left to try, so the search ends."))
+    return frames
 
 
-def _caption(step: Step, stuck: bool) -> str:
+def _caption(step: Step, backtracking: bool) -> str:
     if step.kind == "answer":
         return "No goal is left: this is an answer."
     if step.goal is None:
         return "The query."
     if step.kind == "dead end":
         return "The goal cannot be met: a dead end."
-    what = "is built in" if step.rule is None else f"matches a {'rule' if step.rule.body else 'fact'}"
-    return "Back to the latest goal that can be met in another way." if stuck else f"The goal {what}."
+    if backtracking:
+        return "Back to the latest goal that can be met in another way."
+    if step.rule is None:
+        return "The goal is built in."
+    if step.rule.body:
+        return "The goal matches a rule."
+    return "The goal matches a fact."
 
 
-def _draw(rules: Sequence[Rule], step: Step, answers: Sequence[str]) -> svg.Drawing:
-    known = _column({"facts and rules": [(str(rule), SKY if rule is step.rule else None) for rule in rules]})
-    colour = SKY if step.kind == "match" else ORANGE
-    state: dict[str, list[_Line]] = {
-        "this goal": [] if step.goal is None else [(format_term(step.goal), colour)],
-        "goals left": [(format_term(goal), None) for goal in step.remaining],
-        "bindings": [(equation, None) for equation in _equations(step)],
-        "answers": [(answer, GREEN) for answer in answers],
+def _draw_step(rules: Sequence[Rule], step: Step, answers: Sequence[str]) -> svg.Drawing:
+    """The program, beside the state of the search."""
+    program = [_Line(str(rule), SKY if rule is step.rule else None) for rule in rules]
+    current = []
+    if step.goal is not None:
+        current.append(_Line(format_term(step.goal), SKY if step.kind == "match" else ORANGE))
+    state = {
+        "this goal": current,
+        "goals left": [_Line(format_term(goal)) for goal in step.remaining],
+        "bindings": [_Line(equation) for equation in _equations(step)],
+        "answers": [_Line(answer, GREEN) for answer in answers],
     }
-    for title, lines in state.items():
-        if len(lines) > _MOST_LINES:
-            state[title] = [*lines[: _MOST_LINES - 1], (f"and {len(lines) - _MOST_LINES + 1} more", None)]
-    return svg.beside(known, _column(state))
+    shortened = {title: _first_lines(lines) for title, lines in state.items()}
+    return svg.beside(_column({"facts and rules": program}), _column(shortened))
 
 
 def _equations(step: Step) -> list[str]:
     return [f"{name} = {format_term(value)}" for name, value in step.bindings.items()]
 
 
+def _first_lines(lines: list[_Line]) -> list[_Line]:
+    if len(lines) <= _MAX_LINES:
+        return lines
+    kept = lines[: _MAX_LINES - 1]
+    return [*kept, _Line(f"and {len(lines) - len(kept)} more")]
+
+
 def _column(sections: dict[str, list[_Line]]) -> svg.Drawing:
-    y, widest, parts = _ROW / 2, 100.0, []
+    """Each section's title, over its lines. An empty section has one blank line."""
+    y = _LINE_HEIGHT / 2
+    widest = 100.0
+    parts = []
     for title, lines in sections.items():
         parts.append(svg.text(5, y, title, colour=FAINT_INK, size=12, anchor="start"))
-        for line, fill in lines or [("", None)]:
-            line = line if len(line) <= _LONGEST else f"{line[:_LONGEST]}…"
-            y, width = y + _ROW, svg.text_width(line, _SIZE) + 10
+        for text, fill in lines or [_Line("")]:
+            if len(text) > _MAX_CHARACTERS:
+                text = text[:_MAX_CHARACTERS] + "…"
+            y += _LINE_HEIGHT
+            width = svg.text_width(text, _FONT_SIZE) + 10
+            ink = INK
             if fill:
-                parts.append(svg.box(0, y - _ROW / 2 + 1, width, _ROW - 2, fill, radius=4))
-            parts.append(
-                svg.text(5, y, line, colour=ink_on(fill) if fill else INK, size=_SIZE, anchor="start")
-            )
+                parts.append(svg.box(0, y - _LINE_HEIGHT / 2 + 1, width, _LINE_HEIGHT - 2, fill, radius=4))
+                ink = ink_on(fill)
+            parts.append(svg.text(5, y, text, colour=ink, size=_FONT_SIZE, anchor="start"))
             widest = max(widest, width)
-        y += 1.3 * _ROW
-    return svg.Drawing(widest, y - 0.8 * _ROW, "".join(parts), ", ".join(sections))
+        y += 1.3 * _LINE_HEIGHT
+    return svg.Drawing(widest, y - 0.8 * _LINE_HEIGHT, "".join(parts), ", ".join(sections))

@@ -9,5 +9,6 @@ from nslab.viz.canvas.output import show
 
 def show_source(*objects: Any) -> None:
     """Show the code of library classes or functions. It cannot show what a cell defines."""
-    code = "\n\n".join(textwrap.dedent(inspect.getsource(thing)) for thing in objects)
+    definitions = [textwrap.dedent(inspect.getsource(each)) for each in objects]
+    code = "\n\n".join(definitions)
     show({"text/markdown": f"````python\n{code}````", "text/plain": code})

@@ -1,1 +1,1 @@
-"""What every picture is made with: shapes, colours, graph layout and display."""
+"""What every picture is made with: shapes, colours, arrays, graph layout and display."""

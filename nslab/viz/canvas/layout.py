@@ -10,11 +10,11 @@ from typing import Any
 
 from nslab.errors import NslabError
 
-SECONDS = 60
+TIMEOUT_SECONDS = 60
 
 # The libraries in pygraphviz's wheel write font warnings straight to the process's stderr, where Python cannot
 # catch them. So they get a process of their own, as `dot` does.
-_BUNDLED = """
+_PYGRAPHVIZ_SCRIPT = """
 import sys, pygraphviz
 graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
 sys.stdout.buffer.write(graph.draw(format="json0", prog="dot"))
@@ -24,22 +24,34 @@ sys.stdout.buffer.write(graph.draw(format="json0", prog="dot"))
 @lru_cache(maxsize=64)
 def lay_out(source: str) -> dict[str, Any]:
     """Graphviz's `json0` output for a graph in the DOT language. Do not change the result: it is cached."""
-    commands = {}
-    if program := shutil.which("dot"):
-        commands["dot"] = [program, "-Tjson0"]
-    if find_spec("pygraphviz"):
-        commands["pygraphviz"] = [sys.executable, "-P", "-c", _BUNDLED]
     problems = []
-    for name, command in commands.items():
+    for name, command in _commands().items():
         try:
-            done = subprocess.run(command, input=source.encode(), capture_output=True, timeout=SECONDS)
+            done = subprocess.run(
+                command, input=source.encode(), capture_output=True, timeout=TIMEOUT_SECONDS
+            )
             if done.returncode == 0:
                 return json.loads(done.stdout, strict=False)
-            said = done.stderr.decode(errors="replace").strip().splitlines()
-            problems.append(f"{name} failed: {said[-1] if said else f'status {done.returncode}'}")
+            problems.append(f"{name} failed: {_cause_of_failure(done)}")
         except subprocess.TimeoutExpired:
-            raise NslabError(f"Graphviz took over {SECONDS} seconds; draw a smaller graph") from None
+            raise NslabError(f"Graphviz took over {TIMEOUT_SECONDS} seconds; draw a smaller graph") from None
         except (OSError, ValueError) as error:
             problems.append(f"{name} failed: {error}")
     cause = "; ".join(problems) or "there is no `dot` program and no pygraphviz"
     raise NslabError(f'this drawing needs Graphviz, but {cause}. Run `pip install "pygraphviz>=2"`')
+
+
+def _commands() -> dict[str, list[str]]:
+    """The ways to run Graphviz that are installed here, by name, the quickest first."""
+    commands = {}
+    program = shutil.which("dot")
+    if program:
+        commands["dot"] = [program, "-Tjson0"]
+    if find_spec("pygraphviz"):
+        commands["pygraphviz"] = [sys.executable, "-P", "-c", _PYGRAPHVIZ_SCRIPT]
+    return commands
+
+
+def _cause_of_failure(done: subprocess.CompletedProcess[bytes]) -> str:
+    messages = done.stderr.decode(errors="replace").strip().splitlines()
+    return messages[-1] if messages else f"status {done.returncode}"

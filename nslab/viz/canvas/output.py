@@ -6,8 +6,12 @@ from typing import Any
 
 def shell() -> Any:
     """The IPython shell of the notebook that we run in, or None."""
-    ipython = sys.modules.get("IPython")
-    current = ipython.get_ipython() if ipython else None
+    ipython = sys.modules.get(
+        "IPython"
+    )  # a notebook has imported it already, and a script need not wait for it
+    if ipython is None:
+        return None
+    current = ipython.get_ipython()
     return current if hasattr(current, "kernel") else None
 
 

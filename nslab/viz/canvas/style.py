@@ -2,10 +2,20 @@
 
 from typing import Any
 
-BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
-PINK, SKY, YELLOW, GREY = "#cc79a7", "#56b4e9", "#f0e442", "#8a8f98"
+BLUE = "#0072b2"
+ORANGE = "#e69f00"
+GREEN = "#009e73"
+RED = "#d55e00"
+PINK = "#cc79a7"
+SKY = "#56b4e9"
+YELLOW = "#f0e442"
+GREY = "#8a8f98"
 PALETTE = (BLUE, ORANGE, GREEN, RED, PINK, SKY, GREY)
-INK, FAINT_INK, RULE, PAPER = "#1f2328", "#59636e", "#d8dee4", "#ffffff"
+
+INK = "#1f2328"  # text and outlines
+FAINT_INK = "#59636e"  # notes, headings and connecting lines
+RULE = "#d8dee4"  # grids and neutral fills
+PAPER = "#ffffff"  # the background
 
 
 def use_style() -> None:
@@ -49,7 +59,8 @@ def ink_on(colour: Any) -> str:
     from matplotlib.colors import to_rgb
 
     red, green, blue = (channel**2.2 for channel in to_rgb(colour))
-    return INK if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.28 else PAPER
+    luminance = 0.2126 * red + 0.7152 * green + 0.0722 * blue
+    return INK if luminance > 0.28 else PAPER
 
 
 def without_maths(label: str) -> str:

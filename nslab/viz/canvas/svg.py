@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -10,6 +11,8 @@ from nslab.viz.canvas.style import INK, PAPER
 
 FONT_SIZE = 14
 MARGIN = 12
+
+Point = tuple[float, float]
 
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -25,7 +28,8 @@ class Drawing:
 
     @property
     def svg(self) -> str:
-        width, height = round(self.width + 2 * MARGIN), round(self.height + 2 * MARGIN)
+        width = round(self.width + 2 * MARGIN)
+        height = round(self.height + 2 * MARGIN)
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
             f'viewBox="0 0 {width} {height}" role="img" aria-label="{clean(self.description)}" '
@@ -52,12 +56,28 @@ class Drawing:
 
 def beside(*drawings: Drawing, gap: float = 40) -> Drawing:
     """Drawings in a row, aligned at the top."""
-    x, parts = 0.0, []
+    x = 0.0
+    parts = []
     for drawing in drawings:
         parts.append(drawing.at(x, 0))
         x += drawing.width + gap
     height = max((drawing.height for drawing in drawings), default=0)
-    return Drawing(max(0, x - gap), height, "".join(parts), "; ".join(d.description for d in drawings))
+    return Drawing(max(0, x - gap), height, "".join(parts), _joined_description(drawings))
+
+
+def above(*drawings: Drawing, gap: float) -> Drawing:
+    """Drawings in a column, aligned at the left, each with a gap under it."""
+    y = 0.0
+    parts = []
+    for drawing in drawings:
+        parts.append(drawing.at(0, y))
+        y += drawing.height + gap
+    width = max(drawing.width for drawing in drawings)
+    return Drawing(width, y, "".join(parts), _joined_description(drawings))
+
+
+def _joined_description(drawings: Iterable[Drawing]) -> str:
+    return "; ".join(drawing.description for drawing in drawings)
 
 
 def clean(content: str) -> str:
@@ -67,17 +87,22 @@ def clean(content: str) -> str:
 
 def text_width(content: str, size: float = FONT_SIZE, *, bold: bool = False) -> float:
     """A generous guess, since the reader's font is unknown."""
-    return size * (1.08 if bold else 1) * sum(map(_ems, content))
+    stretch = 1.08 if bold else 1
+    return size * stretch * sum(map(_width_in_ems, content))
 
 
-def _ems(character: str) -> float:
+def _width_in_ems(character: str) -> float:
     if unicodedata.combining(character):
         return 0
     if unicodedata.east_asian_width(character) in "WF" or character in "MW@%→←":
         return 1
     if character in " .,:;'!|iljtfrI()[]":
         return 0.33
-    return 0.85 if character in "mw" else 0.74 if character.isupper() else 0.58
+    if character in "mw":
+        return 0.85
+    if character.isupper():
+        return 0.74
+    return 0.58
 
 
 def text(
@@ -92,9 +117,14 @@ def text(
     italic: bool = False,
 ) -> str:
     """Text whose middle is at height `y`."""
-    style = ' font-weight="bold"' * bold + ' font-style="italic"' * italic
+    style = ""
+    if bold:
+        style += ' font-weight="bold"'
+    if italic:
+        style += ' font-style="italic"'
+    baseline = y + 0.35 * size
     return (
-        f'<text x="{x:.1f}" y="{y + 0.35 * size:.1f}" font-size="{size}" fill="{colour}" '
+        f'<text x="{x:.1f}" y="{baseline:.1f}" font-size="{size}" fill="{colour}" '
         f'text-anchor="{anchor}"{style}>{clean(content)}</text>'
     )
 
@@ -107,6 +137,10 @@ def box(x: float, y: float, width: float, height: float, colour: Any, radius: fl
     return f'<rect x="{x:.1f}" y="{y:.1f}" {size} rx="{radius}" fill="{to_hex(colour)}"/>'
 
 
-def line(*points: tuple[float, float], colour: str = INK, width: float = 1) -> str:
-    path = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
-    return f'<polyline points="{path}" fill="none" stroke="{colour}" stroke-width="{width}"/>'
+def line(*points: Point, colour: str = INK, width: float = 1) -> str:
+    return f'<polyline points="{coordinates(points)}" fill="none" stroke="{colour}" stroke-width="{width}"/>'
+
+
+def coordinates(points: Iterable[Point]) -> str:
+    """Points as an attribute lists them: `x,y x,y ...`."""
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in points)

@@ -6,8 +6,19 @@ from typing import Any
 from nslab.errors import InputError
 from nslab.symbolic import DFA
 from nslab.viz.canvas import svg
-from nslab.viz.canvas.graphs import MAX_ARROWS, MAX_NODES, POINTS_PER_INCH, RADIUS, place, printable, ring
+from nslab.viz.canvas.graphs import (
+    MAX_ARROWS,
+    MAX_NODES,
+    NODE_RADIUS,
+    POINTS_PER_INCH,
+    place,
+    printable,
+    ring,
+)
 from nslab.viz.canvas.style import INK, PAPER, RED, ink_on
+
+_ENTRY = "start"
+"""An invisible node, from which an arrow leads to the start state."""
 
 
 def automaton_dot(dfa: DFA) -> str:
@@ -22,18 +33,19 @@ def automaton_dot(dfa: DFA) -> str:
         node_attr={"fixedsize": "true", "fontname": "Helvetica"},
         edge_attr={"arrowsize": "0.8", "fontname": "Helvetica"},
     )
-    graph.node("start", "", shape="none", width="0.01", height="0.01")
-    for number, state in enumerate(dfa.states):
-        width = max(2 * RADIUS, svg.text_width(printable(state)) + 22)
+    graph.node(_ENTRY, "", shape="none", width="0.01", height="0.01")
+    node_names = _node_names(dfa)
+    for state, name in node_names.items():
+        width = max(2 * NODE_RADIUS, svg.text_width(printable(state)) + 22)
         graph.node(
-            f"s{number}",
+            name,
             label(printable(state)),
             width=f"{width / POINTS_PER_INCH:.2f}",
-            height=f"{2 * RADIUS / POINTS_PER_INCH:.2f}",
+            height=f"{2 * NODE_RADIUS / POINTS_PER_INCH:.2f}",
             style="bold" if state in dfa.accepting else None,
         )
-    graph.edge("start", f"s{dfa.states.index(dfa.start)}")
-    for (tail, head), symbols in _arrows(dfa).items():
+    graph.edge(_ENTRY, node_names[dfa.start])
+    for (tail, head), symbols in _arrow_labels(dfa).items():
         graph.edge(tail, head, label(symbols))
     return str(graph.source)
 
@@ -42,41 +54,70 @@ def draw_automaton(
     dfa: DFA, *, colours: Mapping[Any, Any] | None = None, after: str | None = None
 ) -> svg.Drawing:
     """An accepting state has a double ring. `after` marks the state that a word ends in, and its last arrow."""
-    from matplotlib.colors import to_hex
-
-    if len(dfa.states) > MAX_NODES or len(arrows := _arrows(dfa)) > MAX_ARROWS:
+    labels = _arrow_labels(dfa)
+    if len(dfa.states) > MAX_NODES or len(labels) > MAX_ARROWS:
         raise InputError(
             f"a drawing holds at most {MAX_NODES} states and {MAX_ARROWS} arrows; minimise first"
         )
-    states = {f"s{number}": state for number, state in enumerate(dfa.states)}
-    ids = {state: name for name, state in states.items()}
-    taken = () if after is None else ("start", *map(ids.get, dfa.run(after)))[-2:]
-    graph, parts = place(automaton_dot(dfa)), []
+    colours = colours or {}
+    previous, current = _last_arrow(dfa, after)
+    graph = place(automaton_dot(dfa))
+
+    parts = []
     for ends, edge in graph.edges.items():
-        parts.append(graph.arrow(edge, marked=ends == taken))
-        if ends in arrows:
-            colour = RED if ends == taken else INK
-            parts.append(svg.text(*graph.point(edge["lp"]), arrows[ends], colour=colour, bold=ends == taken))
+        marked = ends == (previous, current)
+        parts.append(graph.arrow(edge, marked=marked))
+        if ends in labels:
+            x, y = graph.point(edge["lp"])  # the label's position
+            parts.append(svg.text(x, y, labels[ends], colour=RED if marked else INK, bold=marked))
+
+    states = {name: state for state, name in _node_names(dfa).items()}
     for node in graph.nodes:
-        if node["name"] in states:
-            state, centre = states[node["name"]], graph.point(node["pos"])
-            half = float(node["width"]) * POINTS_PER_INCH / 2
-            fill = to_hex((colours or {}).get(state, PAPER))
-            if node["name"] in taken[1:]:
-                parts.append(ring(centre, half, 4, "none", RED, 3.5))
-            parts.append(ring(centre, half, 0, fill, INK, 1.2))
-            if state in dfa.accepting:
-                parts.append(ring(centre, half, -3.5, "none", ink_on(fill), 1.2))
-            parts.append(svg.text(*centre, printable(state), colour=ink_on(fill)))
-    description = f"an automaton of {len(states)} state{'s' * (len(states) != 1)}"
-    return svg.Drawing(graph.width, graph.height, "".join(parts), description)
+        if node["name"] == _ENTRY:
+            continue
+        state = states[node["name"]]
+        centre = graph.point(node["pos"])
+        half_width = float(node["width"]) * POINTS_PER_INCH / 2
+        if node["name"] == current:
+            parts.append(ring(centre, half_width, RED, offset=4, thickness=3.5))
+        fill = colours.get(state, PAPER)
+        parts.append(_state(printable(state), centre, half_width, fill, accepting=state in dfa.accepting))
+
+    noun = "state" if len(states) == 1 else "states"
+    return svg.Drawing(graph.width, graph.height, "".join(parts), f"an automaton of {len(states)} {noun}")
 
 
-def _arrows(dfa: DFA) -> dict[tuple[str, str], str]:
+def _state(label: str, centre: svg.Point, half_width: float, colour: Any, *, accepting: bool) -> str:
+    from matplotlib.colors import to_hex
+
+    fill = to_hex(colour)
+    markup = ring(centre, half_width, INK, fill=fill)
+    if accepting:
+        markup += ring(centre, half_width, ink_on(fill), offset=-3.5)
+    return markup + svg.text(*centre, label, colour=ink_on(fill))
+
+
+def _node_names(dfa: DFA) -> dict[Any, str]:
+    """What Graphviz calls each state."""
+    return {state: f"s{number}" for number, state in enumerate(dfa.states)}
+
+
+def _last_arrow(dfa: DFA, word: str | None) -> tuple[str | None, str | None]:
+    """The last two nodes that a word passes through. After a missing transition, it is at no node."""
+    if word is None:
+        return None, None
+    node_names = _node_names(dfa)
+    visited = [_ENTRY, *map(node_names.get, dfa.run(word))]
+    return visited[-2], visited[-1]
+
+
+def _arrow_labels(dfa: DFA) -> dict[tuple[str, str], str]:
     """One label for all the symbols that lead from one node to another."""
-    ids = {state: f"s{number}" for number, state in enumerate(dfa.states)}
+    node_names = _node_names(dfa)
     symbols: dict[tuple[str, str], list[str]] = {}
     for state, row in dfa.transitions.items():
         for symbol, target in sorted(row.items()):
-            symbols.setdefault((ids[state], ids[target]), []).append(printable(symbol.replace(" ", "␣")))
+            ends = (node_names[state], node_names[target])
+            visible_symbol = printable(symbol.replace(" ", "␣"))
+            symbols.setdefault(ends, []).append(visible_symbol)
     return {ends: printable(", ".join(group)) for ends, group in symbols.items()}

@@ -10,10 +10,11 @@ from nslab.viz.canvas.style import BLUE, FAINT_INK, INK, PAPER, ink_on
 
 MAX_WORDS = 500
 
-_GAP = 14
-_LEVEL = 22
-_FOOT = 6  # an arc leaves its head this far from the middle, where the head's own arrow lands
-_SMALL = 11
+_GAP = 14  # between words
+_LEVEL_HEIGHT = 22
+_FOOT_OFFSET = 6  # an arc leaves its head this far from the middle, where the head's own arrow lands
+_CORNER_RADIUS = 8
+_LABEL_SIZE = 11
 
 
 def draw_dependencies(
@@ -40,89 +41,147 @@ def draw_dependencies(
         arcs = sentence.arcs() if isinstance(sentence, DependencyTree) else []
     drawn = [Arc(*arc) for arc in arcs]
     colours = colours or {}
-    _check(len(words), drawn, colours, notes)
-    middles, width = _middles(words, notes or [""] * len(words), drawn)
-    heights = _heights(len(words), drawn)
-    floor = 8 + _LEVEL * max([levels, *heights.values()])
-    parts, labels = [], []
+    _check_arguments(len(words), drawn, colours, notes)
+
+    middles, width = _place_words(words, notes or [""] * len(words), drawn)
+    level_of = arc_levels(len(words), drawn)
+    floor = 8 + _LEVEL_HEIGHT * max([levels, *level_of.values()])  # the y at which arcs meet the words
+    parts = []
+    labels = []  # drawn last, so that no line runs over one
     for arc in drawn:
-        path, label = _arc(arc, middles, floor, floor - _LEVEL * heights[arc], colours.get(arc[:2]))
-        parts.append(path)
-        labels.append(label)
+        top = floor - _LEVEL_HEIGHT * level_of[arc]
+        colour = colours.get((arc.head, arc.dependent))
+        parts.append(_arrow(arc, middles, floor, top, colour))
+        if arc.label:
+            labels.append(_arc_label(arc, middles, top, colour))
     for position, word in enumerate(words, start=1):
-        x, fill, size = middles[position], colours.get(position), svg.text_width(word) + 8
-        if fill is not None:
-            parts.append(svg.box(x - size / 2, floor + 2, size, 20, fill))
-        parts.append(
-            svg.text(x, floor + 12, word, colour=BLUE if fill is None else ink_on(fill), italic=True)
-        )
+        x = middles[position]
+        parts.append(_word(word, x, floor, colours.get(position)))
         if notes is not None:
-            parts.append(svg.text(x, floor + 31, notes[position - 1], colour=FAINT_INK, size=_SMALL))
-    names = ["ROOT", *words]
-    spoken = ", ".join(f"{arc.label}({names[arc.head]}, {names[arc.dependent]})" for arc in drawn)
-    description = f"dependencies of {' '.join(words)}: {spoken or 'no arcs'}"
-    return svg.Drawing(width, floor + (22 if notes is None else 38), "".join(parts + labels), description)
+            parts.append(svg.text(x, floor + 31, notes[position - 1], colour=FAINT_INK, size=_LABEL_SIZE))
+    height = floor + (22 if notes is None else 38)
+    return svg.Drawing(width, height, "".join(parts + labels), _description(words, drawn))
 
 
-def _check(length: int, arcs: list[Arc], colours: Mapping[Any, Any], notes: Sequence[str] | None) -> None:
+def arc_levels(length: int, arcs: Sequence[Arc]) -> dict[Arc, int]:
+    """Each arc goes one level above the shorter arcs that it overlaps, and the root's above them all."""
+    from_root = [arc for arc in arcs if arc.head == 0]
+    between_words = [arc for arc in arcs if arc.head != 0]
+    between_words.sort(key=lambda arc: abs(arc.head - arc.dependent))
+    skyline = [0] * (length + 1)  # the highest level so far between each position and the next
+    levels = {}
+    for arc in between_words:
+        left, right = sorted([arc.head, arc.dependent])
+        levels[arc] = 1 + max(skyline[left:right])
+        skyline[left:right] = [levels[arc]] * (right - left)
+    for arc in from_root:
+        levels[arc] = 1 + max(skyline)
+    return levels
+
+
+def _check_arguments(
+    length: int, arcs: list[Arc], colours: Mapping[Any, Any], notes: Sequence[str] | None
+) -> None:
     for head, dependent, _ in arcs:
-        if not (0 <= head <= length and 1 <= dependent <= length) or head == dependent:
+        in_sentence = 0 <= head <= length and 1 <= dependent <= length
+        if not in_sentence or head == dependent:
             raise InputError(
                 f"cannot draw an arc from {head} to {dependent}: it must join two different positions, "
                 f"from 1 to {length}, or start at 0"
             )
-    known = {*range(1, length + 1), *(arc[:2] for arc in arcs)}
+    positions = set(range(1, length + 1))
+    pairs = {(arc.head, arc.dependent) for arc in arcs}
     for key in colours:
-        if key not in known:
+        if key not in positions and key not in pairs:
             raise InputError(f"cannot colour {key!r}: give a position from 1, or an arc's (head, dependent)")
     if notes is not None and len(notes) != length:
         raise InputError(f"there are {length} words but {len(notes)} notes; give one for each word")
 
 
-def _middles(words: Sequence[str], notes: Sequence[str], arcs: list[Arc]) -> tuple[list[float], float]:
-    """The x of each position, far enough apart for every label, and the width of the row."""
-    ending: dict[int, list[Arc]] = {}
+def _place_words(words: Sequence[str], notes: Sequence[str], arcs: list[Arc]) -> tuple[list[float], float]:
+    """The x of each position's middle, far enough apart for every label, and the width of the row."""
+    by_right_end: dict[int, list[Arc]] = {}
     for arc in arcs:
-        ending.setdefault(max(arc[:2]), []).append(arc)
-    middles, edge = [0.0], -float(_GAP)
+        by_right_end.setdefault(max(arc.head, arc.dependent), []).append(arc)
+    middles = [0.0]
+    right_edge = -float(_GAP)  # of the word before
     for position, (word, note) in enumerate(zip(words, notes), start=1):
-        here = ending.get(position, [])
-        from_root = [svg.text_width(arc.label, _SMALL) for arc in here if not arc.head]
-        half = max(svg.text_width(word) + 8, svg.text_width(note, _SMALL), *from_root) / 2
-        room = [middles[min(arc[:2])] + svg.text_width(arc.label, _SMALL) + 24 for arc in here if arc.head]
-        middles.append(max([edge + _GAP + half, *room]))
-        edge = middles[-1] + half
-    return middles, max(0, edge)
+        width = max(_word_width(word), svg.text_width(note, _LABEL_SIZE))
+        least_middles = []  # each leaves room for the label of an arc from or to a word on the left
+        for arc in by_right_end.get(position, []):
+            label_width = svg.text_width(arc.label, _LABEL_SIZE)
+            if arc.head == 0:
+                width = max(width, label_width)
+            else:
+                left_end = middles[min(arc.head, arc.dependent)]
+                least_middles.append(left_end + label_width + 24)
+        middle = max([right_edge + _GAP + width / 2, *least_middles])
+        middles.append(middle)
+        right_edge = middle + width / 2
+    return middles, max(0, right_edge)
 
 
-def _heights(length: int, arcs: list[Arc]) -> dict[Arc, int]:
-    """Each arc goes one level above the shorter arcs that it overlaps, and the root's above them all."""
-    skyline, heights = [0] * (length + 1), {}
-    for arc in sorted((arc for arc in arcs if arc.head), key=lambda arc: abs(arc.head - arc.dependent)):
-        left, right = sorted(arc[:2])
-        heights[arc] = 1 + max(skyline[left:right])
-        skyline[left:right] = [heights[arc]] * (right - left)
-    return heights | {arc: 1 + max(skyline) for arc in arcs if not arc.head}
+def _word_width(word: str) -> float:
+    return svg.text_width(word) + 8
 
 
-def _arc(arc: Arc, middles: list[float], floor: float, top: float, colour: Any) -> tuple[str, str]:
-    """The arrow, and its label, which is drawn later so that no line runs over it."""
+def _word(word: str, x: float, floor: float, fill: Any) -> str:
+    if fill is None:
+        return svg.text(x, floor + 12, word, colour=BLUE, italic=True)
+    width = _word_width(word)
+    background = svg.box(x - width / 2, floor + 2, width, 20, fill)
+    return background + svg.text(x, floor + 12, word, colour=ink_on(fill), italic=True)
+
+
+def _direction(arc: Arc) -> int:
+    """1 for an arc that points to the right, and -1 for one that points to the left."""
+    return 1 if arc.dependent > arc.head else -1
+
+
+def _foot(arc: Arc, middles: list[float]) -> float:
+    """The x at which an arc starts. The root's starts above its dependent."""
+    if arc.head == 0:
+        return middles[arc.dependent]
+    return middles[arc.head] + _direction(arc) * _FOOT_OFFSET
+
+
+def _arrow(arc: Arc, middles: list[float], floor: float, top: float, colour: Any) -> str:
     from matplotlib.colors import to_hex
 
-    tip = centre = middles[arc.dependent]
-    route = f"M{tip:.1f} {top:.1f}"
-    if arc.head:
-        way = 1 if arc.dependent > arc.head else -1
-        foot = middles[arc.head] + way * _FOOT
-        centre = (foot + tip) / 2
-        route = f"M{foot:.1f} {floor:.1f}V{top + 8:.1f}q0 -8 {8 * way} -8H{tip - 8 * way:.1f}q{8 * way} 0 {8 * way} 8"
-    ink, thickness = (FAINT_INK, 1) if colour is None else (to_hex(colour), 2)
-    arrow = (
-        f'<path d="{route}V{floor - 6:.1f}" fill="none" stroke="{ink}" stroke-width="{thickness}"/>'
-        f'<path d="M{tip:.1f} {floor:.1f}l-3.5 -7h7z" fill="{ink}"/>'
-    )
-    if not arc.label:
-        return arrow, ""
-    size = svg.text_width(arc.label, _SMALL) + 4
-    label = svg.text(centre, top, arc.label, colour=INK if colour is None else ink, size=_SMALL)
-    return arrow, svg.box(centre - size / 2, top - 7, size, 14, PAPER, radius=2) + label
+    foot = _foot(arc, middles)
+    tip = middles[arc.dependent]
+    if arc.head == 0:
+        route = f"M{foot:.1f} {top:.1f}"
+    else:
+        radius = _CORNER_RADIUS
+        sideways = radius * _direction(arc)
+        route = (
+            f"M{foot:.1f} {floor:.1f}"
+            f"V{top + radius:.1f}"  # up
+            f"q0 -{radius} {sideways} -{radius}"  # round a corner
+            f"H{tip - sideways:.1f}"  # across
+            f"q{sideways} 0 {sideways} {radius}"  # round a corner
+        )
+    route += f"V{floor - 6:.1f}"  # down to the arrowhead
+    ink = FAINT_INK if colour is None else to_hex(colour)
+    thickness = 1 if colour is None else 2
+    shaft = f'<path d="{route}" fill="none" stroke="{ink}" stroke-width="{thickness}"/>'
+    arrowhead = f'<path d="M{tip:.1f} {floor:.1f}l-3.5 -7h7z" fill="{ink}"/>'
+    return shaft + arrowhead
+
+
+def _arc_label(arc: Arc, middles: list[float], top: float, colour: Any) -> str:
+    from matplotlib.colors import to_hex
+
+    x = (_foot(arc, middles) + middles[arc.dependent]) / 2
+    width = svg.text_width(arc.label, _LABEL_SIZE) + 4
+    background = svg.box(x - width / 2, top - 7, width, 14, PAPER, radius=2)
+    ink = INK if colour is None else to_hex(colour)
+    return background + svg.text(x, top, arc.label, colour=ink, size=_LABEL_SIZE)
+
+
+def _description(words: Sequence[str], arcs: list[Arc]) -> str:
+    names = ["ROOT", *words]
+    relations = [f"{arc.label}({names[arc.head]}, {names[arc.dependent]})" for arc in arcs]
+    listed = ", ".join(relations) or "no arcs"
+    return f"dependencies of {' '.join(words)}: {listed}"

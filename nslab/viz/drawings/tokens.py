@@ -1,15 +1,25 @@
 """Sequences as rows of coloured tokens."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import accumulate, zip_longest
-from typing import Any
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
 from nslab.viz.canvas import svg
 from nslab.viz.canvas.style import FAINT_INK, RULE, ink_on
 
-_ROW, _CHIP, _GAP = 26, 21, 22
+_ROW_HEIGHT = 26
+_TOKEN_HEIGHT = 21
+_COLUMN_GAP = 22
+_SMALL_SIZE = 12
 
 Entry = str | Sequence[str]
+
+
+class _Cell(NamedTuple):
+    """An entry, drawn from x = 0 with its middle at y = 0."""
+
+    width: float
+    markup: str
 
 
 def draw_rows(
@@ -20,30 +30,41 @@ def draw_rows(
     Each token shows its name on its colour, so that the colour is never the only sign.
     """
     rows = list(rows)
-    table = [[_entry(entry, colours or {}) for entry in row] for row in rows]
+    colours = colours or {}
+    table = []
     if header:
-        table.insert(0, [_heading(title) for title in header])
-    widths = [max(width for width, _ in column) for column in zip_longest(*table, fillvalue=(0.0, ""))]
-    lefts = [0.0, *accumulate(width + _GAP for width in widths)]
-    body = "".join(
-        f'<g transform="translate({left:.1f} {(number + 0.5) * _ROW})">{markup}</g>'
-        for number, row in enumerate(table)
-        for left, (_, markup) in zip(lefts, row)
-    )
-    return svg.Drawing(max(0, lefts[-1] - _GAP), len(table) * _ROW, body, f"a table of {len(rows)} sequences")
+        table.append([_heading(title) for title in header])
+    for row in rows:
+        table.append([_cell(entry, colours) for entry in row])
+
+    lefts = [0.0]  # where each column begins, and where one more would
+    for column in zip_longest(*table, fillvalue=_Cell(0.0, "")):
+        column_width = max(cell.width for cell in column) + _COLUMN_GAP
+        lefts.append(lefts[-1] + column_width)
+
+    parts = []
+    for number, cells in enumerate(table):
+        y = (number + 0.5) * _ROW_HEIGHT
+        for left, cell in zip(lefts, cells):
+            parts.append(f'<g transform="translate({left:.1f} {y})">{cell.markup}</g>')
+    width = max(0, lefts[-1] - _COLUMN_GAP)
+    return svg.Drawing(width, len(table) * _ROW_HEIGHT, "".join(parts), f"a table of {len(rows)} sequences")
 
 
-def _heading(title: str) -> tuple[float, str]:
-    return svg.text_width(title, 12), svg.text(0, 0, title, anchor="start", colour=FAINT_INK, size=12)
+def _heading(title: str) -> _Cell:
+    markup = svg.text(0, 0, title, anchor="start", colour=FAINT_INK, size=_SMALL_SIZE)
+    return _Cell(svg.text_width(title, _SMALL_SIZE), markup)
 
 
-def _entry(entry: Entry, colours: Mapping[str, Any]) -> tuple[float, str]:
+def _cell(entry: Entry, colours: Mapping[str, Any]) -> _Cell:
     if isinstance(entry, str):
-        return svg.text_width(entry), svg.text(0, 0, entry, anchor="start")
-    x, parts = 0.0, []
+        return _Cell(svg.text_width(entry), svg.text(0, 0, entry, anchor="start"))
+    x = 0.0
+    parts = []
     for token in map(str, entry):
-        width, fill = max(_CHIP, svg.text_width(token, 12) + 9), colours.get(token, RULE)
-        parts.append(svg.box(x, -_CHIP / 2, width, _CHIP, fill, radius=_CHIP / 2))
-        parts.append(svg.text(x + width / 2, 0, token, colour=ink_on(fill), size=12))
+        width = max(_TOKEN_HEIGHT, svg.text_width(token, _SMALL_SIZE) + 9)
+        fill = colours.get(token, RULE)
+        parts.append(svg.box(x, -_TOKEN_HEIGHT / 2, width, _TOKEN_HEIGHT, fill, radius=_TOKEN_HEIGHT / 2))
+        parts.append(svg.text(x + width / 2, 0, token, colour=ink_on(fill), size=_SMALL_SIZE))
         x += width + 2
-    return x, "".join(parts)
+    return _Cell(x, "".join(parts))

@@ -1,16 +1,19 @@
 """Means over seeds, with their confidence intervals."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from nslab.errors import InputError
-from nslab.viz.canvas.style import PALETTE
+from nslab.viz.canvas.style import PALETTE, without_maths
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
+
+_MARKERS = "os^vDPX"
+_MAX_NUMERIC_TICKS = 10
 
 
 def mean_intervals(
@@ -30,9 +33,12 @@ def mean_intervals(
         raise InputError(f"the column {y!r} must hold numbers")
     if not 0 < level < 1:
         raise InputError(f"level is a share between 0 and 1, such as 0.95; got {level!r}")
-    found = table.groupby(groups, sort=False, dropna=False, observed=True)[y].agg(["count", "mean", "sem"])
-    half = found.pop("sem") * stats.t.ppf((1 + level) / 2, found["count"] - 1)
-    return found.rename(columns={"count": "runs"}).assign(low=found["mean"] - half, high=found["mean"] + half)
+    grouped = table.groupby(groups, sort=False, dropna=False, observed=True)
+    summary = grouped[y].agg(["count", "mean", "sem"]).rename(columns={"count": "runs"})
+    standard_error = summary.pop("sem")
+    quantile = stats.t.ppf((1 + level) / 2, df=summary["runs"] - 1)
+    half_width = standard_error * quantile
+    return summary.assign(low=summary["mean"] - half_width, high=summary["mean"] + half_width)
 
 
 def plot_intervals(
@@ -56,41 +62,95 @@ def plot_intervals(
     if table.empty or not columns:
         raise InputError("there is nothing to plot")
     for column in columns:
-        mean_intervals(table, [x, by] if by else x, column, level)
-    parts = list(table.groupby(by, sort=False, dropna=False, observed=True)) if by else [("", table)]
-    series = [(name, rows, column) for name, rows in parts for column in columns]
-    numeric = table[x].dtype.kind in "iuf" and table[x].notna().all()
-    if log and not (numeric and table[x].min() > 0):
-        raise InputError(f"a logarithmic axis needs positive numbers in the column {x!r}")
-    values = sorted(table[x].unique()) if numeric else list(dict.fromkeys(map(str, table[x])))
-    ticks = np.array(values, dtype=float) if numeric else np.arange(len(values), dtype=float)
-    ticks = np.log(ticks) if log else ticks
-    place = dict(zip(values, ticks))
-    step = (np.diff(ticks).min() if len(ticks) > 1 else 1) * (0.2 if numeric else 0.6) / len(series)
+        mean_intervals(table, [x, by] if by else x, column, level)  # for its checks, before a figure is made
+    series = _series(table, columns, by)
+    axis = _XAxis(table[x], log)
+    spacing = axis.room_at_each_value() / len(series)
     if ax is None:
         _, ax = plt.subplots()
-    for number, (name, rows, column) in enumerate(series):
-        shift = (number - (len(series) - 1) / 2) * step  # so that no bar hides another
-        at = np.array([place[value if numeric else str(value)] for value in rows[x]]) + shift
-        runs = rows[[column]].set_axis(["y"], axis=1).assign(x=np.exp(at) if log else at)
-        found = mean_intervals(runs, "x", "y", level).sort_index()
-        colour, marker = PALETTE[number % len(PALETTE)], "os^vDPX"[number % 7]
-        label = ", ".join([str(name)] * bool(by) + [column] * (len(columns) > 1)).replace("$", r"\$")
-        ax.plot(runs.x, runs.y, "o", color=colour, alpha=0.3, markersize=5.5, markeredgewidth=0)
-        half, style = found.high - found["mean"], marker + "-" * int(numeric)
-        ax.errorbar(
-            found.index, found["mean"], half, fmt=style, color=colour, elinewidth=1, capsize=3, label=label
-        )
-    if log:
-        ax.set_xscale("log")
-        ax.minorticks_off()
-    if not numeric:
-        ax.set_xlim(-0.5, len(values) - 0.5)
-    if not numeric or len(values) <= 10:
-        labels = [f"{value:g}" if numeric else value for value in values]
-        ax.set_xticks(np.exp(ticks) if log else ticks, labels, parse_math=False)
+    for number, (label, rows, column) in enumerate(series):
+        shift = (number - (len(series) - 1) / 2) * spacing  # so that no bar hides another
+        runs = rows[[column]].set_axis(["y"], axis=1)
+        runs = runs.assign(x=axis.positions(rows[x], shift))
+        _plot_series(ax, runs, level, label, number, joined=axis.numeric)
+    axis.apply_to(ax)
     ax.set_xlabel(x, parse_math=False)
     ax.set_ylabel(columns[0] if len(columns) == 1 else "", parse_math=False)
     if len(series) > 1:
-        ax.legend(title=by.replace("$", r"\$") if by else None)
+        ax.legend(title=without_maths(by) if by else None)
     return ax
+
+
+def _series(
+    table: "pd.DataFrame", columns: list[str], by: str | None
+) -> list[tuple[str, "pd.DataFrame", str]]:
+    """For each series: its label in the legend, its rows, and the column to plot."""
+    groups = table.groupby(by, sort=False, dropna=False, observed=True) if by else [("", table)]
+    series = []
+    for group, rows in groups:
+        for column in columns:
+            names = []
+            if by:
+                names.append(str(group))
+            if len(columns) > 1:
+                names.append(column)
+            series.append((without_maths(", ".join(names)), rows, column))
+    return series
+
+
+def _plot_series(
+    ax: "Axes", runs: "pd.DataFrame", level: float, label: str, number: int, *, joined: bool
+) -> None:
+    """`runs` has the columns x and y. The series' number chooses its colour and its marker."""
+    colour = PALETTE[number % len(PALETTE)]
+    style = _MARKERS[number % len(_MARKERS)]
+    if joined:
+        style += "-"
+    ax.plot(runs.x, runs.y, "o", color=colour, alpha=0.3, markersize=5.5, markeredgewidth=0)
+    summary = mean_intervals(runs, "x", "y", level).sort_index()
+    means = summary["mean"]
+    half_widths = summary["high"] - means
+    ax.errorbar(
+        summary.index, means, half_widths, fmt=style, color=colour, elinewidth=1, capsize=3, label=label
+    )
+
+
+class _XAxis:
+    """Where a column's values lie. Numbers keep their distances; anything else is spaced evenly, by name."""
+
+    def __init__(self, column: "pd.Series", log: bool) -> None:
+        self.log = log
+        self.numeric = column.dtype.kind in "iuf" and column.notna().all()
+        if log and not (self.numeric and column.min() > 0):
+            raise InputError(f"a logarithmic axis needs positive numbers in the column {column.name!r}")
+        if self.numeric:
+            self.values = sorted(column.unique())
+            ticks = np.array(self.values, dtype=float)
+        else:
+            self.values = list(dict.fromkeys(map(str, column)))
+            ticks = np.arange(len(self.values), dtype=float)
+        self.ticks = np.log(ticks) if log else ticks  # so that equal shifts look equal
+
+    def room_at_each_value(self) -> float:
+        """The width over which the series may spread."""
+        smallest_gap = np.diff(self.ticks).min() if len(self.ticks) > 1 else 1
+        return smallest_gap * (0.2 if self.numeric else 0.6)
+
+    def positions(self, values: Iterable[Any], shift: float) -> np.ndarray:
+        if not self.numeric:
+            values = map(str, values)
+        tick_of = dict(zip(self.values, self.ticks))
+        shifted = np.array([tick_of[value] for value in values]) + shift
+        return np.exp(shifted) if self.log else shifted
+
+    def apply_to(self, ax: "Axes") -> None:
+        if not self.numeric:
+            ax.set_xlim(-0.5, len(self.values) - 0.5)
+            ax.set_xticks(self.ticks, self.values, parse_math=False)
+            return
+        if self.log:
+            ax.set_xscale("log")
+            ax.minorticks_off()
+        if len(self.values) <= _MAX_NUMERIC_TICKS:
+            labels = [f"{value:g}" for value in self.values]
+            ax.set_xticks(self.positions(self.values, shift=0), labels, parse_math=False)

@@ -13,11 +13,14 @@ from nslab.viz.canvas.style import BLUE, FAINT_INK, RULE
 if TYPE_CHECKING:
     from nslab.training import Progress
 
-_WIDTH, _LEFT, _TOP, _BOTTOM = 560, 62, 42, 122
-_POINTS = 140
+_WIDTH = 560
+_PLOT_LEFT = 62
+_PLOT_TOP = 42
+_PLOT_BOTTOM = 122
+_CURVE_POINTS = 140  # at most, in a finished curve; each is the mean of some steps' losses
 
 
-class _Live:
+class _LiveDisplay:
     """One display that is updated in a notebook; a tqdm bar in a terminal."""
 
     def __init__(self) -> None:
@@ -25,62 +28,82 @@ class _Live:
 
     def _update(self, drawing: svg.Drawing, name: str, done: int, total: int) -> None:
         if shell() is None:
-            from tqdm import tqdm
+            self._update_terminal(drawing.description, name, done, total)
+        else:
+            self._update_notebook(drawing)
 
-            if self._handle is None:
-                self._handle = tqdm(desc=name, total=total, initial=done, disable=None, leave=False)
-            self._handle.update(done - self._handle.n)
-            if done == total:
-                self._handle.close()
-                print(drawing.description, flush=True)
-        elif self._handle is None:
-            from IPython.display import display
+    def _update_terminal(self, summary: str, name: str, done: int, total: int) -> None:
+        from tqdm import tqdm
 
+        if self._handle is None:
+            self._handle = tqdm(desc=name, total=total, initial=done, disable=None, leave=False)
+        self._handle.update(done - self._handle.n)
+        if done == total:
+            self._handle.close()
+            print(summary, flush=True)
+
+    def _update_notebook(self, drawing: svg.Drawing) -> None:
+        from IPython.display import display
+
+        if self._handle is None:
             self._handle = display(drawing, display_id=True)
         else:
             self._handle.update(drawing)
 
 
-class LiveCurve(_Live):
+class LiveCurve(_LiveDisplay):
     """A callback for `training.fit`: a progress bar over the loss so far."""
 
     def __call__(self, progress: "Progress") -> None:
         self._update(draw_progress(progress), progress.name, len(progress.losses), progress.steps)
 
 
-class LiveCount(_Live):
+class LiveCount(_LiveDisplay):
     """A callback for `training.sweep`: a bar of finished runs."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
-        self._name, self._started = name, time.monotonic()
+        self._name = name
+        self._started = time.monotonic()
 
     def __call__(self, done: int, total: int) -> None:
-        status = f"{done} of {total} runs, {time.monotonic() - self._started:.0f} s"
-        drawing = svg.Drawing(_WIDTH, 28, _bar(self._name, status, done / total), f"{self._name}: {status}")
+        seconds = time.monotonic() - self._started
+        status = f"{done} of {total} runs, {seconds:.0f} s"
+        bar = _progress_bar(self._name, status, done / total)
+        drawing = svg.Drawing(_WIDTH, 28, bar, f"{self._name}: {status}")
         self._update(drawing, self._name, done, total)
 
 
 def draw_progress(progress: "Progress") -> svg.Drawing:
-    done, steps = len(progress.losses), progress.steps
-    status = f"step {done:,} of {steps:,}"
-    if progress.restored == steps:
-        status = f"{steps:,} steps, from a checkpoint"
-    elif done == steps:
-        status = f"{steps:,} steps in {progress.seconds:.0f} s"
-    elif done > progress.restored:
-        status += f", {progress.seconds / (done - progress.restored) * (steps - done):.0f} s to go"
+    done = len(progress.losses)
+    status = _status(progress)
     body = ""
     if done:
-        chunks = np.array_split(np.array(progress.losses), math.ceil(_POINTS * done / max(steps, _POINTS)))
-        means = np.array([chunk.mean() for chunk in chunks])
-        status += f", loss {means[-1]:.3g}"
-        body = _curve(np.cumsum([len(chunk) for chunk in chunks]) / steps, means, steps)
-    body += _bar(progress.name, status, done / steps)
-    return svg.Drawing(_WIDTH, _BOTTOM + 18, body, f"{progress.name}: {status}")
+        points = math.ceil(_CURVE_POINTS * done / max(progress.steps, _CURVE_POINTS))
+        chunks = np.array_split(np.array(progress.losses), points)
+        mean_losses = np.array([chunk.mean() for chunk in chunks])  # [points]
+        last_steps = np.cumsum([len(chunk) for chunk in chunks])  # [points]
+        status += f", loss {mean_losses[-1]:.3g}"
+        body = _loss_curve(last_steps, mean_losses, progress.steps)
+    body += _progress_bar(progress.name, status, done / progress.steps)
+    return svg.Drawing(_WIDTH, _PLOT_BOTTOM + 18, body, f"{progress.name}: {status}")
 
 
-def _bar(name: str, status: str, share: float) -> str:
+def _status(progress: "Progress") -> str:
+    done = len(progress.losses)
+    total = progress.steps
+    if progress.restored == total:
+        return f"{total:,} steps, from a checkpoint"
+    if done == total:
+        return f"{total:,} steps in {progress.seconds:.0f} s"
+    status = f"step {done:,} of {total:,}"
+    if done > progress.restored:
+        seconds_per_step = progress.seconds / (done - progress.restored)
+        status += f", {seconds_per_step * (total - done):.0f} s to go"
+    return status
+
+
+def _progress_bar(name: str, status: str, share: float) -> str:
     return (
         svg.text(0, 6, name, anchor="start", bold=True, size=13)
         + svg.text(_WIDTH, 6, status, anchor="end", colour=FAINT_INK, size=12)
@@ -89,28 +112,39 @@ def _bar(name: str, status: str, share: float) -> str:
     )
 
 
-def _curve(shares: np.ndarray, losses: np.ndarray, steps: int) -> str:
-    logarithmic = losses.min() > 0 and losses.max() > 20 * losses.min()
-    heights = np.log(losses) if logarithmic else losses
-    xs = _LEFT + shares * (_WIDTH - _LEFT)
-    ys = _BOTTOM - (heights - heights.min()) / (np.ptp(heights) or 1) * (_BOTTOM - _TOP)
+def _loss_curve(steps: np.ndarray, losses: np.ndarray, total: int) -> str:
+    """The losses at some steps, on axes that reach to the last step of all."""
+    lowest = losses.min()
+    highest = losses.max()
+    logarithmic = lowest > 0 and highest > 20 * lowest
+    values = np.log(losses) if logarithmic else losses
+    heights = (values - values.min()) / (np.ptp(values) or 1)  # from 0 to 1
+    xs = _PLOT_LEFT + steps / total * (_WIDTH - _PLOT_LEFT)
+    ys = _PLOT_BOTTOM - heights * (_PLOT_BOTTOM - _PLOT_TOP)
+    corner = (_PLOT_LEFT, _PLOT_BOTTOM + 4)
+    axes = svg.line((_PLOT_LEFT, _PLOT_TOP - 4), corner, (_WIDTH, _PLOT_BOTTOM + 4), colour=RULE)
+    curve = svg.line(*zip(xs, ys), colour=BLUE, width=1.6)
+
+    beside_axis = _PLOT_LEFT - 6
+    under_axis = _PLOT_BOTTOM + 14
     labels = [
-        (_LEFT - 6, _TOP, _rounded(losses.max()), "end"),
-        (_LEFT - 6, (_TOP + _BOTTOM) / 2, "loss (log)" if logarithmic else "loss", "end"),
-        (_LEFT - 6, _BOTTOM - 2, _rounded(losses.min()), "end"),
-        (_LEFT, _BOTTOM + 14, "0", "start"),
-        ((_LEFT + _WIDTH) / 2, _BOTTOM + 14, "step", "middle"),
-        (_WIDTH, _BOTTOM + 14, f"{steps:,}", "end"),
+        _axis_label(beside_axis, _PLOT_TOP, _two_figures(highest), "end"),
+        _axis_label(
+            beside_axis, (_PLOT_TOP + _PLOT_BOTTOM) / 2, "loss (log)" if logarithmic else "loss", "end"
+        ),
+        _axis_label(beside_axis, _PLOT_BOTTOM - 2, _two_figures(lowest), "end"),
+        _axis_label(_PLOT_LEFT, under_axis, "0", "start"),
+        _axis_label((_PLOT_LEFT + _WIDTH) / 2, under_axis, "step", "middle"),
+        _axis_label(_WIDTH, under_axis, f"{total:,}", "end"),
     ]
-    return (
-        svg.line((_LEFT, _TOP - 4), (_LEFT, _BOTTOM + 4), (_WIDTH, _BOTTOM + 4), colour=RULE)
-        + svg.line(*zip(xs, ys), colour=BLUE, width=1.6)
-        + "".join(
-            svg.text(x, y, label, anchor=side, colour=FAINT_INK, size=11) for x, y, label, side in labels
-        )
-    )
+    return axes + curve + "".join(labels)
 
 
-def _rounded(loss: float) -> str:
-    """Two figures, written 110 and not 1.1e+02."""
-    return f"{float(f'{loss:.2g}'):g}"
+def _axis_label(x: float, y: float, label: str, anchor: str) -> str:
+    return svg.text(x, y, label, anchor=anchor, colour=FAINT_INK, size=11)
+
+
+def _two_figures(loss: float) -> str:
+    """Two significant figures, written 110 and not 1.1e+02."""
+    rounded = float(f"{loss:.2g}")
+    return f"{rounded:g}"

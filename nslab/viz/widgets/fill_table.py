@@ -26,46 +26,51 @@ class FillTable:
     ) -> None:
         import ipywidgets
 
-        table, typed = [[row] if isinstance(row, str) else list(row) for row in rows], examples or {}
-        if not 1 <= len(table) <= MAX_ROWS or len({len(row) for row in table}) != 1 or not table[0]:
-            raise InputError(f"a table needs 1 to {MAX_ROWS} rows, all with the same number of columns")
-        if not set(typed) <= set(range(len(table))):
-            raise InputError(f"examples go by row number, from 0 to {len(table) - 1}; got {list(typed)}")
+        table = [[row] if isinstance(row, str) else list(row) for row in rows]
+        examples = examples or {}
+        _check_shape(table, examples)
 
-        def box(value: str, hint: str) -> Any:
-            widget = ipywidgets.Text(
-                value, placeholder=hint, continuous_update=False, layout={"width": "auto"}
-            )
-            widget.observe(lambda _: self._refill(), "value")
-            return widget
+        self.inputs = []
+        self.examples = []
+        self.outputs = []
+        for number, row in enumerate(table):
+            self.inputs.append([self._text_box(cell, "input") for cell in row])
+            self.examples.append(self._text_box(examples.get(number, ""), "type an example"))
+            self.outputs.append(ipywidgets.HTML())
+        self.message = ipywidgets.HTML()
+        input_titles = [f"input v{number + 1}" for number in range(len(table[0]))]
+        self._header = [*input_titles, "your example", "filled in"]
+        self.widget = ipywidgets.VBox([self._grid(), self.message])
 
-        self.inputs = [[box(cell, "input") for cell in row] for row in table]
-        self.examples = [box(typed.get(n, ""), "type an example") for n in range(len(table))]
-        self.outputs, self.message = [ipywidgets.HTML() for _ in table], ipywidgets.HTML()
-        self._header = [*(f"input v{n + 1}" for n in range(len(table[0]))), "your example", "filled in"]
+        filled, message = self._refill()
+        self._still = Picture.of(self._drawing(filled, message))
+
+    def _text_box(self, value: str, hint: str) -> Any:
+        import ipywidgets
+
+        box = ipywidgets.Text(value, placeholder=hint, continuous_update=False, layout={"width": "auto"})
+        box.observe(lambda _: self._refill(), "value")
+        return box
+
+    def _grid(self) -> Any:
+        import ipywidgets
+
         cells = [ipywidgets.HTML(f"<b>{title}</b>") for title in self._header]
         for inputs, example, output in zip(self.inputs, self.examples, self.outputs):
             cells += [*inputs, example, output]
         columns = f"repeat({len(self._header)}, minmax(0, 240px))"
-        grid = ipywidgets.GridBox(cells, layout={"grid_template_columns": columns, "grid_gap": "0 8px"})
-        self.widget = ipywidgets.VBox([grid, self.message])
-        self._still = Picture.of(self._drawing(*self._refill()))
+        return ipywidgets.GridBox(cells, layout={"grid_template_columns": columns, "grid_gap": "0 8px"})
 
     def _refill(self) -> tuple[list[str], str]:
         """Show the filled column, and the program or what went wrong; and return both."""
-        rows = [[box.value for box in inputs] for inputs in self.inputs]
-        given = [(row, box.value) for row, box in zip(rows, self.examples) if box.value]
-        filled, message, role = [""] * len(rows), "Type the output for one row, and press Enter.", "status"
+        rows = [_texts(inputs) for inputs in self.inputs]
         try:
-            if given:
-                program = flashfill.learn(given)
-                results = [program(row) if any(row) else "" for row in rows]
-                filled, message = (
-                    [NO_ANSWER if result is None else result for result in results],
-                    str(program),
-                )
+            filled, message = _fill(rows, _texts(self.examples))
+            role = "status"
         except Exception as error:  # raised in a widget's callback, it would be shown nowhere
-            message, role = error_message(error), "alert"
+            filled = [""] * len(rows)
+            message = error_message(error)
+            role = "alert"
         for output, text in zip(self.outputs, filled):
             output.value = f'<div style="white-space:pre-wrap">{paragraph(text, "note")}</div>'
         style = "white-space:pre-wrap;font-family:monospace;line-height:1.4"
@@ -73,17 +78,48 @@ class FillTable:
         return filled, message
 
     def _drawing(self, filled: Sequence[str], message: str) -> svg.Drawing:
-        rows = [
-            [*(box.value for box in inputs), [example.value] if example.value else "", text]
-            for inputs, example, text in zip(self.inputs, self.examples, filled)
-        ]
-        table = draw_rows(rows, {box.value: SKY for box in self.examples}, self._header)
-        body, width, y = table.body, table.width, table.height + 4
+        examples = _texts(self.examples)
+        rows = []
+        for inputs, example, output in zip(self.inputs, examples, filled):
+            example_entry = [example] if example else ""  # as a token, so that it is coloured
+            rows.append([*_texts(inputs), example_entry, output])
+        table = draw_rows(rows, dict.fromkeys(examples, SKY), self._header)
+
+        body = table.body
+        width = table.width
+        y = table.height + 4
         for line in message.split("\n"):
-            x, y = 5 * (len(line) - len(line.lstrip())), y + 17
+            indent = len(line) - len(line.lstrip())
+            x = 5 * indent
+            y += 17
             body += svg.text(x, y, line.strip(), anchor="start", size=12, colour=FAINT_INK)
             width = max(width, x + svg.text_width(line.strip(), 12))
         return svg.Drawing(width, y + 8, body, f"a table of {len(rows)} rows, filled in from examples")
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         return mime_bundle(self.widget, self._still, f"<FillTable: {len(self.inputs)} rows>")
+
+
+def _check_shape(table: list[list[str]], examples: Mapping[int, str]) -> None:
+    column_counts = {len(row) for row in table}
+    if not 1 <= len(table) <= MAX_ROWS or len(column_counts) != 1 or 0 in column_counts:
+        raise InputError(f"a table needs 1 to {MAX_ROWS} rows, all with the same number of columns")
+    if not set(examples) <= set(range(len(table))):
+        raise InputError(f"examples go by row number, from 0 to {len(table) - 1}; got {list(examples)}")
+
+
+def _texts(boxes: Sequence[Any]) -> list[str]:
+    return [box.value for box in boxes]
+
+
+def _fill(rows: list[list[str]], typed_outputs: list[str]) -> tuple[list[str], str]:
+    """An output for each row, and the program that was learned from the typed ones."""
+    examples = [(row, output) for row, output in zip(rows, typed_outputs) if output]
+    if not examples:
+        return [""] * len(rows), "Type the output for one row, and press Enter."
+    program = flashfill.learn(examples)
+    filled = []
+    for row in rows:
+        output = program(row) if any(row) else ""
+        filled.append(NO_ANSWER if output is None else output)
+    return filled, str(program)
