@@ -9,9 +9,6 @@
 The first run downloads torch, about 3 GB. With `--folder`, a later run finds it there.
 """
 
-import argparse
-import json
-import os
 import re
 import shutil
 import subprocess
@@ -19,15 +16,22 @@ import sys
 import tempfile
 from pathlib import Path
 
-from environments import ROOT, Environment, call, require
-from playwright.sync_api import expect, sync_playwright
+import nbformat
+from browsing import BROWSER
+from commands import ROOT, call, choose, parser_of_names, require
+from environments import Environment
+from playwright.sync_api import Locator, Page, expect, sync_playwright
 
-from nslab.course.folder import notebooks_in, select
+from nslab.course.folder import notebooks_in
 from nslab.course.ipynb import code_cells, displayed, read_notebook, tags, to_text
 from nslab.lab.records import SUMMARY_MIME
 
 VERSIONS = Path(__file__).with_name("colab-versions.txt")
 FRONT_END = "notebook<7"
+WITHOUT_NETWORK = ["bwrap", "--dev-bind", "/", "/", "--unshare-net"]
+BROWSER_TIMEOUT_MS = 120_000
+
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 EXECUTE = """
 import sys, nbclient, nbformat
@@ -45,96 +49,133 @@ display(viz.TransitionGame(transitions.TopDown(), tree))
 display(viz.Prompt(lambda word: Tree("N", [word]), "cat"))
 display(viz.FillTable(["Ada Lovelace", "Alan Turing"]))
 """
+KERNEL_IS_READY = """() => {
+  const kernel = window.Jupyter?.notebook?.kernel;
+  return kernel?.widget_manager && kernel.info_reply?.status;
+}"""
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("names", nargs="*", default=["all"], help="prefixes like 01b; by default, all")
+    parser = parser_of_names(__doc__)
     parser.add_argument("--python", default=sys.executable)
     parser.add_argument("--folder", type=Path)
     options = parser.parse_args()
     require(shutil.which("dot"), "Graphviz's `dot` program is installed, as it is on Colab")
     with tempfile.TemporaryDirectory() as scratch:
-        colab = Environment((options.folder or Path(scratch)).resolve(), options.python)
+        release = Path(scratch, "out")
+        call(sys.executable, "-m", "nslab", "release", release, "--colab", cwd=ROOT)
+        notebooks = notebooks_in(release)
+        names = choose(options.names, notebooks)
+
+        folder = options.folder or Path(scratch)
+        colab = Environment(folder.resolve(), options.python)
         colab.install("--requirement", VERSIONS, FRONT_END)
-        colab("python", "-m", "pip", "uninstall", "--yes", "nslab")
-        print(colab("python", "--version"), end="")
-        call(sys.executable, "-m", "nslab", "release", out := Path(scratch, "out"), "--colab", cwd=ROOT)
-        notebooks, before = notebooks_in(out), colab.versions()
-        require(
-            not trouble_with(colab, notebooks["00_welcome"], []), "a notebook runs where there was no nslab"
-        )
-        added = ", ".join(sorted(colab.versions() - before))
-        require(before < colab.versions(), f"none of {len(before)} versions changed; added: {added}")
-        drive_the_widgets(colab)
-        offline = ["bwrap", "--dev-bind", "/", "/", "--unshare-net"] if shutil.which("bwrap") else []
-        failed, names = 0, select(options.names, notebooks)
-        for name in names:
-            trouble = trouble_with(colab, notebooks[name], offline)
-            print(f"  {name}: {trouble or 'ran'}", flush=True)
-            failed += bool(trouble)
-        require(not failed, f"{len(names)} notebooks run untouched{', with no network' if offline else ''}")
+        colab.uninstall("nslab")
+        print(colab.call("python", "--version"), end="")
+
+        check_installation(colab, notebooks["00_welcome"])
+        check_widgets(colab)
+        check_notebooks(colab, [notebooks[name] for name in names])
 
 
-def trouble_with(colab: Environment, path: Path, wrapper: list[str]) -> str:
-    """Run a notebook at `smoke`, as the one file that was uploaded."""
-    notebook, uploaded = read_notebook(path), colab.work / path.name
-    next(cell for cell in code_cells(notebook) if "parameters" in tags(cell))["source"] += (
-        '\nPROFILE = "smoke"'
-    )
+def check_installation(colab: Environment, notebook: Path) -> None:
+    before = colab.versions()
+    fault = _run_uploaded(colab, notebook, offline=False)
+    if fault:
+        print(f"  {notebook.stem}: {fault}")
+    require(not fault, "a notebook runs where there was no nslab")
+    after = colab.versions()
+    added = ", ".join(sorted(after - before))
+    require(before < after, f"none of {len(before)} versions changed; added: {added}")
+
+
+def check_notebooks(colab: Environment, notebooks: list[Path]) -> None:
+    offline = shutil.which("bwrap") is not None
+    failed = []
+    for notebook in notebooks:
+        fault = _run_uploaded(colab, notebook, offline=offline)
+        print(f"  {notebook.stem}: {fault or 'ran'}", flush=True)
+        if fault:
+            failed.append(notebook)
+    claim = f"{len(notebooks)} notebooks run untouched"
+    if offline:
+        claim += ", with no network"
+    require(not failed, claim)
+
+
+def _run_uploaded(colab: Environment, path: Path, *, offline: bool) -> str:
+    """Run a notebook at `smoke`, as the one file that was uploaded. Returns what went wrong, or ""."""
+    notebook = read_notebook(path)
+    parameters = next(cell for cell in code_cells(notebook) if "parameters" in tags(cell))
+    parameters["source"] += '\nPROFILE = "smoke"'
+    uploaded = colab.work / path.name
     uploaded.write_text(to_text(notebook), encoding="utf-8")
-    command = [*wrapper, str(colab.bin / "python"), "-c", EXECUTE, path.name]
+
+    command = [str(colab.bin / "python"), "-c", EXECUTE, path.name]
+    if offline:
+        command = [*WITHOUT_NETWORK, *command]
     result = subprocess.run(
         command, cwd=colab.work, env=colab.variables, capture_output=True, encoding="utf-8"
     )
     executed = read_notebook(uploaded)
     uploaded.unlink()
-    if result.returncode or not displayed(executed, SUMMARY_MIME):
-        return "FAILED: " + re.sub(r"\x1b\[[0-9;]*m", "", result.stderr)[-600:]
-    noise = [
-        "".join(o["text"]) for c in code_cells(executed) for o in c["outputs"] if o.get("name") == "stderr"
-    ]
-    return f"WROTE TO STDERR: {noise[0][:400]}" if noise else ""
+
+    if result.returncode != 0 or not displayed(executed, SUMMARY_MIME):
+        error = _TERMINAL_COLOUR.sub("", result.stderr)
+        return f"FAILED: {error[-600:]}"
+    for cell in code_cells(executed):
+        for output in cell["outputs"]:
+            if output.get("name") == "stderr":
+                text = "".join(output["text"])
+                return f"WROTE TO STDERR: {text[:400]}"
+    return ""
 
 
-def drive_the_widgets(colab: Environment) -> None:
-    cell = {"cell_type": "code", "metadata": {}, "source": WIDGETS, "outputs": [], "execution_count": None}
-    metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    notebook = {"cells": [cell], "metadata": metadata, "nbformat": 4, "nbformat_minor": 4}
-    (colab.work / "widgets.ipynb").write_text(json.dumps(notebook))
-    chromium = os.environ.get("NSLAB_BROWSER") or shutil.which("chromium")
-    expect.set_options(timeout=120_000)
-    server = colab.serving("jupyter", "notebook", "--ip=127.0.0.1", "--allow-root")
-    with server as (address, token), sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        page.set_default_timeout(120_000)
-        page.goto(f"{address}/notebooks/widgets.ipynb?token={token}")
-        page.wait_for_function(
-            "(k => k?.widget_manager && k.info_reply?.status)(window.Jupyter?.notebook?.kernel)"
-        )
+def check_widgets(colab: Environment) -> None:
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(WIDGETS)])
+    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+    nbformat.write(notebook, colab.work / "widgets.ipynb")
+    expect.set_options(timeout=BROWSER_TIMEOUT_MS)
+    with (
+        colab.serving("jupyter", "notebook", "--ip=127.0.0.1", "--allow-root") as server,
+        sync_playwright() as playwright,
+    ):
+        page = playwright.chromium.launch(executable_path=BROWSER).new_page()
+        page.set_default_timeout(BROWSER_TIMEOUT_MS)
+        page.goto(f"{server.origin}/notebooks/widgets.ipynb?token={server.token}")
+        page.wait_for_function(KERNEL_IS_READY)
         page.evaluate("Jupyter.notebook.execute_all_cells()")
-        stepper, derivation, game, prompt, table = (
-            page.locator(".output_area:has(.jupyter-widgets)").nth(n) for n in range(5)
-        )
-        for button, word in [("Next", "two"), ("Back", "one")]:
-            stepper.get_by_role("button", name=button, exact=True).click()
-            expect(stepper.locator("img")).to_have_attribute("alt", word)
-        stepper.locator(".widget-play button").first.click()
-        expect(stepper.locator("img")).to_have_attribute("alt", "three")
-        derivation.get_by_role("button", name="Next", exact=True).click()
-        expect(derivation).to_contain_text("step 2 of 9")
-        game.get_by_role("button", name="NT").click()
-        expect(game.get_by_role("log")).to_contain_text("NT(S)")
-        for box, text in [
-            (prompt.locator("input"), "dog"),
-            (table.get_by_placeholder("example").first, "A.L."),
-        ]:
-            box.fill(text)
-            box.press("Enter")
-        expect(prompt.locator("img")).to_have_attribute("alt", "dog")
-        expect(table.get_by_role("note")).to_have_text(["A.L.", "A.T."])
+        _use_each_widget(page)
     version = next(version for version in colab.versions() if version.startswith("ipywidgets"))
     print(f"ok: five kinds of widget work in a browser, on {version}", flush=True)
+
+
+def _use_each_widget(page: Page) -> None:
+    outputs = page.locator(".output_area:has(.jupyter-widgets)")
+    stepper, derivation, game, prompt, table = map(outputs.nth, range(5))
+
+    for button, word in [("Next", "two"), ("Back", "one")]:
+        stepper.get_by_role("button", name=button, exact=True).click()
+        expect(stepper.locator("img")).to_have_attribute("alt", word)
+    stepper.locator(".widget-play button").first.click()
+    expect(stepper.locator("img")).to_have_attribute("alt", "three")
+
+    derivation.get_by_role("button", name="Next", exact=True).click()
+    expect(derivation).to_contain_text("step 2 of 9")
+
+    game.get_by_role("button", name="NT").click()
+    expect(game.get_by_role("log")).to_contain_text("NT(S)")
+
+    _enter(prompt.locator("input"), "dog")
+    expect(prompt.locator("img")).to_have_attribute("alt", "dog")
+
+    _enter(table.get_by_placeholder("example").first, "A.L.")
+    expect(table.get_by_role("note")).to_have_text(["A.L.", "A.T."])
+
+
+def _enter(box: Locator, text: str) -> None:
+    box.fill(text)
+    box.press("Enter")
 
 
 if __name__ == "__main__":

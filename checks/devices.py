@@ -9,40 +9,76 @@ import runpy
 import sys
 import traceback
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from each_source import ROOT, main
+from commands import ROOT
+from each_source import Report, main
+
+if TYPE_CHECKING:
+    from pretend_gpu import PretendGPU
 
 
-def attempt(source: Path, data: str) -> tuple[str, list[str]]:
-    import torch
+def attempt(source: Path, data: str) -> Report:
     from pretend_gpu import CARD, PretendGPU
 
+    gpu = PretendGPU(ROOT)
+    _announce_gpu()
+    trainings = _add_meta_step(gpu)
+    sys.argv = [str(source), "--profile", "smoke", "--data", data]
+    with gpu:
+        namespace = runpy.run_path(str(source), run_name="__main__")
+    device = namespace["lab"].device
+    if device != CARD:
+        return Report("not checked", [f"the lab chose {device}, and not the pretend GPU"])
+    return Report(f"{len(trainings)} models trained", gpu.faults)
+
+
+def _announce_gpu() -> None:
+    """Make a `Lab` pick the pretend GPU, and take it for a T4."""
+    import torch
+    from pretend_gpu import CARD
+
     from nslab import training
-    from nslab.training import loop
 
-    gpu, step, models = PretendGPU(ROOT), loop._Trainer.step, []
-
-    def step_after_a_meta_step(trainer: Any) -> None:
-        if not trainer.done:
-            models.append(trainer.model)
-            batch = [p.to(trainer.device) if torch.is_tensor(p) else p for p in trainer.batch_at(0)]
-            try:
-                with torch.device("meta"):
-                    trainer.loss(trainer.model, *batch)
-            except Exception as error:
-                gpu.blame(traceback.extract_tb(error.__traceback__), f"on the meta device, {error}")
-        step(trainer)
-
-    loop._Trainer.step = step_after_a_meta_step
-    training.pick_device = loop.pick_device = lambda: CARD
+    training.pick_device = lambda: CARD
     torch.cuda.get_device_name = lambda _: "a pretend GPU"
     torch.cuda.get_device_capability = lambda _: (7, 5)
     torch.backends.cudnn.is_acceptable = lambda _: False
-    sys.argv = [str(source), "--profile", "smoke", "--data", data]
-    with gpu:
-        runpy.run_path(str(source), run_name="__main__")
-    return f"{len(models)} models trained", list(gpu.faults)
+
+
+def _add_meta_step(gpu: "PretendGPU") -> list[Any]:
+    """Make `fit` use the pretend GPU, and compute its first loss once more with `meta` as the default device.
+
+    Returns a list that grows by the result of each training.
+    """
+    import torch
+    from pretend_gpu import CARD
+
+    from nslab import training
+
+    runs = []
+    fit = training.fit
+
+    def fit_with_meta_step(build: Any, batches: Any, loss: Any, settings: Any, **options: Any) -> Any:
+        first_call = True
+
+        def checked_loss(model: Any, *batch: Any) -> Any:
+            nonlocal first_call
+            if first_call:
+                first_call = False
+                try:
+                    with torch.device("meta"):
+                        loss(model, *batch)
+                except Exception as error:
+                    gpu.blame(traceback.extract_tb(error.__traceback__), f"on the meta device, {error}")
+            return loss(model, *batch)
+
+        options["device"] = options.get("device") or CARD
+        runs.append(fit(build, batches, checked_loss, settings, **options))
+        return runs[-1]
+
+    training.fit = fit_with_meta_step
+    return runs
 
 
 if __name__ == "__main__":

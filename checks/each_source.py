@@ -1,8 +1,8 @@
 """Try something on each of the course's sources, in a process of its own. Needs `fork`, so not on Windows."""
 
-import argparse
 import contextlib
 import importlib
+import io
 import multiprocessing
 import os
 import sys
@@ -11,44 +11,63 @@ import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
-ROOT = Path(__file__).resolve().parent.parent
-
-Attempt = Callable[[Path, str], tuple[str, list[str]]]
-"""From a source and a data mode to a few words on what was done, and what went wrong."""
+from commands import ROOT, choose, parser_of_names
 
 _SLOW_IMPORTS = (
-    "torch._dynamo matplotlib.pyplot pandas ipywidgets sklearn.linear_model nslab.lab nslab.models"
+    "torch._dynamo",
+    "matplotlib.pyplot",
+    "pandas",
+    "ipywidgets",
+    "sklearn.linear_model",
+    "nslab.lab",
+    "nslab.models",
 )
 
 
-def main(attempt: Attempt, description: str) -> None:
-    os.environ.update(OMP_NUM_THREADS="1", MPLBACKEND="agg", NSLAB_DEVICE="cpu")
-    from nslab.course.folder import Course, select
+class Report(NamedTuple):
+    summary: str
+    """A few words on what was done."""
+    faults: list[str]
 
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("names", nargs="*", default=["all"], help="prefixes like 01b; by default, all")
+
+Attempt = Callable[[Path, str], Report]
+"""It is given a source and a data mode."""
+
+
+def main(attempt: Attempt, description: str) -> None:
+    parser = parser_of_names(description)
     parser.add_argument("--data", choices=["builtin", "real"], default="builtin")
-    options, sources = parser.parse_args(), Course.at(ROOT).sources()
-    for module in _SLOW_IMPORTS.split():
+    options = parser.parse_args()
+
+    os.environ.update(OMP_NUM_THREADS="1", MPLBACKEND="agg", NSLAB_DEVICE="cpu")  # before torch is imported
+    from nslab.course.folder import Course
+
+    sources = Course.at(ROOT).sources()
+    names = choose(options.names, sources)
+    for module in _SLOW_IMPORTS:  # once, for all the forks
         importlib.import_module(module)
     failed = []
-    for name in select(options.names, sources):
-        child = multiprocessing.get_context("fork").Process(
-            target=_report, args=(attempt, sources[name], options.data)
-        )
+    for name in names:
+        arguments = (attempt, sources[name], options.data)
+        child = multiprocessing.get_context("fork").Process(target=_attempt_and_exit, args=arguments)
         child.start()
         child.join()
-        failed += [name] if child.exitcode else []
-    sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
+        if child.exitcode != 0:
+            failed.append(name)
+    if failed:
+        sys.exit(f"Failed: {', '.join(failed)}")
 
 
-def _report(attempt: Attempt, source: Path, data: str) -> None:
-    with tempfile.TemporaryDirectory() as empty, contextlib.redirect_stdout(Path(os.devnull).open("w")):
+def _attempt_and_exit(attempt: Attempt, source: Path, data: str) -> None:
+    with tempfile.TemporaryDirectory() as empty, contextlib.redirect_stdout(io.StringIO()):
         os.environ["NSLAB_CHECKPOINTS"] = empty
         try:
-            done, faults = attempt(source, data)
-        except Exception:
-            done, faults = "stopped", [traceback.format_exc(-6)]
-    print(f"{source.stem}: {done} ({time.process_time():.0f} s)", *faults, sep="\n  ", flush=True)
-    sys.exit(bool(faults))
+            report = attempt(source, data)
+        except (Exception, SystemExit):  # a source that exits, even with status 0, has not been checked
+            report = Report("stopped", [traceback.format_exc(limit=-6)])
+    print(f"{source.stem}: {report.summary} ({time.process_time():.0f} s)", flush=True)
+    for fault in report.faults:
+        print(f"  {fault}", flush=True)
+    sys.exit(1 if report.faults else 0)

@@ -18,10 +18,15 @@ import warnings
 from pathlib import Path
 from typing import Any, NoReturn
 
-from each_source import main
+from each_source import Report, main
 
 STEPS = 2
-SECONDS_IF_NEEDED, SECONDS_AFTER_TRAINING, SECONDS_OTHERWISE = 60.0, 3.0, 0.3
+
+# Seconds of processor time, after which a statement is cut short.
+SECONDS_IF_NEEDED = 60.0
+SECONDS_AFTER_TRAINING = 3.0
+SECONDS_OTHERWISE = 0.3
+
 _TRAINS = re.compile(r"\b(lab\.train|lab\.sweep|training\.fit)\(")
 
 
@@ -29,77 +34,76 @@ class CutShort(BaseException):
     """Not an `Exception`, so that no check takes it for a wrong answer."""
 
 
-def attempt(source: Path, data: str) -> tuple[str, list[str]]:
+def attempt(source: Path, data: str) -> Report:
     statements = ast.parse(source.read_text(encoding="utf-8")).body
-    needed = _needed_for_training(statements)
-    stepped = _shorten_training()
+    needed = needed_for_training(statements)
+    if needed:
+        statements = statements[: needed[-1] + 1]
+    model_sizes = _shorten_training()
     signal.signal(signal.SIGPROF, _cut_short)
     warnings.simplefilter("ignore")  # of figures that were cut short
     sys.argv = [str(source), "--profile", "full", "--data", data]
-    namespace, cut, missed = {"__name__": "__main__"}, 0, []
-    for index, statement in enumerate(statements[: max(needed, default=len(statements)) + 1]):
-        before, unhurried = (
-            len(stepped),
-            index in needed or isinstance(statement, ast.Import | ast.ImportFrom),
-        )
-        signal.setitimer(signal.ITIMER_PROF, SECONDS_IF_NEEDED if unhurried else SECONDS_OTHERWISE)
+
+    namespace = {"__name__": "__main__"}
+    cut_short = 0
+    faults = []
+    for number, statement in enumerate(statements):
+        models_before = len(model_sizes)
+        is_needed = number in needed
+        is_import = isinstance(statement, ast.Import | ast.ImportFrom)
+        code = compile(ast.Module([statement], []), source, "exec")
         try:
-            exec(compile(ast.Module([statement], []), source, "exec"), namespace)
+            _allow(SECONDS_IF_NEEDED if is_needed or is_import else SECONDS_OTHERWISE)
+            exec(code, namespace)
         except CutShort:
-            if index in needed and len(stepped) == before:
-                return "stopped", [f"line {statement.lineno} took over {SECONDS_IF_NEEDED:g} s"]
-            cut += 1
+            if is_needed and len(model_sizes) == models_before:
+                return Report("stopped", [f"line {statement.lineno} took over {SECONDS_IF_NEEDED:g} s"])
+            cut_short += 1
         except Exception as error:
-            if not cut:
+            if not cut_short:  # nothing that we did explains it
                 raise
-            missed += [f"line {statement.lineno} was not reached: {error!r:.150}"] * (index in needed)
+            if is_needed:
+                faults.append(f"line {statement.lineno} was not reached: {error!r:.150}")
         finally:
-            signal.setitimer(signal.ITIMER_PROF, 0)
-    largest = f", the largest of {max(stepped):,} weights" if stepped else ""
-    return f"{len(stepped)} models stepped{largest}; {cut} statements cut short", missed
+            signal.setitimer(signal.ITIMER_PROF, 0)  # no limit
+    summary = f"{len(model_sizes)} models stepped"
+    if model_sizes:
+        summary += f", the largest of {max(model_sizes):,} weights"
+    return Report(f"{summary}; {cut_short} statements cut short", faults)
+
+
+def _allow(seconds: float) -> None:
+    """Cut short whatever is running, after this much more processor time."""
+    signal.setitimer(signal.ITIMER_PROF, seconds)
 
 
 def _cut_short(*_: object) -> NoReturn:
     raise CutShort
 
 
-def _needed_for_training(statements: list[ast.stmt]) -> set[int]:
-    """The statements that train, directly or through a function, and those that bind what they read."""
-    from nslab.course.source.python_code import global_names
+def needed_for_training(statements: list[ast.stmt]) -> list[int]:
+    """The numbers of the statements that train, directly or through a function, and of those that they need."""
+    from nslab.course.source.slicing import names_in, needed_for
 
-    reads: dict[str, set[str]] = {}  # by each function and class, since it may read what is bound after it
-    trainers, needed, wanted, names = set[str](), set[int](), set[str](), []
-    for index, statement in enumerate(statements):
-        bound, used = global_names(code := ast.unparse(statement))
-        used = used.union(*(reads.get(name, ()) for name in used))
-        names.append((bound, used))
-        training = _TRAINS.search(code) or used & trainers
-        if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-            reads[statement.name] = used
-            trainers |= bound if training else set()
-        elif training:
-            needed.add(index)
-    for index, (bound, used) in reversed(list(enumerate(names))):
-        if index in needed or (bound | _filled(statements[index])) & wanted:
-            needed.add(index)
-            wanted = used | wanted - bound
-    return needed
+    codes = [ast.unparse(statement) for statement in statements]
+    names = names_in(codes)
+    training_definitions: set[str] = set()
+    training_statements = []
+    for number, statement in enumerate(statements):
+        if _TRAINS.search(codes[number]) or names[number].read & training_definitions:
+            if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+                training_definitions.add(statement.name)
+            else:
+                training_statements.append(number)
+    return needed_for(training_statements, names)
 
 
-def _filled(statement: ast.stmt) -> set[str]:
-    """The containers that a statement adds to, as in `table[key] = ...` or `rows.append(...)`."""
-    nodes = () if isinstance(statement, ast.FunctionDef | ast.ClassDef) else ast.walk(statement)
-    return {
-        ast.unparse(node.value).partition("[")[0]
-        for node in nodes
-        if (isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store))
-        or (isinstance(node, ast.Attribute) and node.attr in ("add", "append", "extend", "update"))
-    }
-
-
-def _ends(values: list[Any]) -> list[Any]:
-    numbers = all(isinstance(value, int | float) for value in values)
-    return values[:: max(1, len(values) - 1)] if numbers else values
+def _ends_of_range(values: list[Any]) -> list[Any]:
+    """The first and the last of some numbers. Anything else, such as a list of models, is kept whole."""
+    numeric = all(isinstance(value, int | float) for value in values)
+    if numeric and len(values) > 2:
+        return [values[0], values[-1]]
+    return values
 
 
 def _shorten_training() -> list[int]:
@@ -107,22 +111,27 @@ def _shorten_training() -> list[int]:
     from nslab import training
     from nslab.lab import Lab
 
-    stepped, fit, sweep = [], training.fit, Lab.sweep
-    options = inspect.signature(sweep).parameters
+    model_sizes = []
+    fit = training.fit
+    sweep = Lab.sweep
+    sweep_options = inspect.signature(sweep).parameters
 
     def short_fit(build: Any, batches: Any, loss: Any, settings: Any, **options: Any) -> Any:
-        signal.setitimer(signal.ITIMER_PROF, SECONDS_IF_NEEDED)
+        _allow(SECONDS_IF_NEEDED)
         run = fit(build, batches, loss, dataclasses.replace(settings, steps=STEPS), **options)
-        signal.setitimer(signal.ITIMER_PROF, SECONDS_AFTER_TRAINING)
-        stepped.append(sum(weight.numel() for weight in run.model.parameters()))
+        _allow(SECONDS_AFTER_TRAINING)
+        model_sizes.append(sum(weight.numel() for weight in run.model.parameters()))
         return run
 
-    def short_sweep(lab: Lab, name: str, experiment: Any, *, runs: int, **grid: Any) -> Any:
-        ends = {key: values if key in options else _ends([*values]) for key, values in grid.items()}
-        return sweep(lab, name, experiment, runs=1, **ends)
+    def short_sweep(lab: Lab, name: str, experiment: Any, *, runs: int, **keywords: Any) -> Any:
+        for keyword, values in keywords.items():
+            if keyword not in sweep_options:  # it is an axis of the grid
+                keywords[keyword] = _ends_of_range(list(values))
+        return sweep(lab, name, experiment, runs=1, **keywords)
 
-    training.fit, Lab.sweep = short_fit, short_sweep
-    return stepped
+    training.fit = short_fit
+    Lab.sweep = short_sweep
+    return model_sizes
 
 
 if __name__ == "__main__":

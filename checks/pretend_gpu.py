@@ -28,32 +28,74 @@ _TAKE_A_TENSOR_FROM_ANYWHERE = {
     "tensor_split",
     "view_as",
 }
-_RECURRENT = {"lstm", "gru", "rnn_tanh", "rnn_relu"}  # packed, their second argument is on the CPU
+_RECURRENT = {"lstm", "gru", "rnn_tanh", "rnn_relu"}
+_MOVING = {"to", "cpu", "cuda", "type_as"}
+_ATTRIBUTES_ON_CARD = {"device": CARD, "is_cuda": True, "is_cpu": False}
 
 
 def on_card(tensor: Tensor) -> bool:
     return not tensor.is_sparse and getattr(tensor.untyped_storage(), "on_card", False)
 
 
-def _tensors(thing: Any) -> Iterator[Tensor]:
-    if isinstance(thing, Tensor):
-        yield thing
-    elif isinstance(thing, list | tuple) and not (len(thing) > 8 and isinstance(thing[0], int | float)):
-        for part in thing:
-            yield from _tensors(part)
+def _tensors_in(value: Any) -> Iterator[Tensor]:
+    if isinstance(value, Tensor):
+        yield value
+    elif isinstance(value, list | tuple):
+        if len(value) > 8 and isinstance(value[0], int | float):  # a long list of numbers is slow to search
+            return
+        for part in value:
+            yield from _tensors_in(part)
 
 
-def _placed(result: Any, card: bool) -> Any:
-    for tensor in _tensors(result):
-        if card and not tensor.is_sparse:
+def _mark_on_card(result: Any) -> None:
+    for tensor in _tensors_in(result):
+        if not tensor.is_sparse:
             tensor.untyped_storage().on_card = True
+
+
+def _placed(result: Tensor, original: Any, to_card: bool) -> Tensor:
+    """A result on its device. A real move makes a copy, and so leaves the original where it was."""
+    if result is original and to_card != on_card(result):
+        result = result.clone()
+    if to_card:
+        _mark_on_card(result)
     return result
 
 
 def _is_device(argument: Any) -> bool:
-    return isinstance(argument, torch.device) or (
-        isinstance(argument, str) and argument[:3] in ("cpu", "cud")
-    )
+    if isinstance(argument, str):
+        return argument.startswith(("cpu", "cuda"))
+    return isinstance(argument, torch.device)
+
+
+def _move(name: str, tensor: Tensor, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
+    """Do the work of `to`, `cpu`, `cuda` or `type_as`."""
+    to_card = name == "cuda" or (name != "cpu" and on_card(tensor))
+    for argument in [*args, kwargs.pop("device", None)]:
+        if isinstance(argument, Tensor):
+            to_card = on_card(argument)
+        elif _is_device(argument):
+            to_card = torch.device(argument).type == "cuda"
+    args = [CPU if _is_device(argument) else argument for argument in args]
+    converted = tensor.to(*args, **kwargs) if args or kwargs else tensor
+    return _placed(converted, tensor, to_card)
+
+
+def _results_on_card(name: str, args: tuple[Any, ...], result: Any) -> Any:
+    """The part of an operation's result that is on the card, when at least one of its tensors was."""
+    if name in ("_pack_padded_sequence", "_pad_packed_sequence"):
+        return result[0]  # the lengths stay on the CPU
+    if name == "tensor":  # a list of numbers makes a tensor on the CPU, wherever those were
+        return result if isinstance(args[0], Tensor) else None
+    if name in _TAKE_A_TENSOR_FROM_ANYWHERE or name in _INDEXING:
+        return result if on_card(args[0]) else None
+    return result
+
+
+def _batch_sizes(name: str, args: tuple[Any, ...]) -> Tensor | None:
+    """A recurrent layer's second argument, if its input is packed. That tensor belongs on the CPU."""
+    packed = name in _RECURRENT and len(args) == 9 and not isinstance(args[3], bool)
+    return args[1] if packed else None
 
 
 class PretendGPU(TorchFunctionMode):
@@ -61,59 +103,43 @@ class PretendGPU(TorchFunctionMode):
 
     def __init__(self, root: Path) -> None:
         super().__init__()
-        self.root, self.faults = root, dict[str, None]()
+        self.root = root
+        self.faults: list[str] = []
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
     ) -> Any:
-        name, kwargs = func.__name__, dict(kwargs or {})
-        if name == "__get__" and (attribute := func.__self__.__name__) in ("device", "is_cuda", "is_cpu"):
-            card = on_card(args[0])
-            return {"device": CARD, "is_cuda": True, "is_cpu": False}[attribute] if card else func(*args)
+        name = func.__name__
+        kwargs = dict(kwargs or {})
+        if name == "__get__":  # an attribute is read
+            attribute = func.__self__.__name__
+            if attribute in _ATTRIBUTES_ON_CARD and on_card(args[0]):
+                return _ATTRIBUTES_ON_CARD[attribute]
         if func is torch.device or name == "_parse_to":
             return func(*args, **kwargs)
-        if name in ("to", "cpu", "cuda", "type_as"):
-            return self._move(name, args[0], list(args[1:]), kwargs)
+        if name in _MOVING:
+            return _move(name, args[0], list(args[1:]), kwargs)
         if kwargs.get("device") is not None and torch.device(kwargs["device"]).type != "meta":
             return self._make(func, args, kwargs)
-        given = list(_tensors([args, list(kwargs.values())]))
-        card = any(map(on_card, given))
-        if not card:
+        given = list(_tensors_in([args, list(kwargs.values())]))
+        if not any(map(on_card, given)):
             return func(*args, **kwargs)
         self._inspect(name, args, kwargs, given)
         result = func(*args, **kwargs)
-        if name in ("_pack_padded_sequence", "_pad_packed_sequence"):
-            _placed(result[0], True)
-            return result
-        if name == "tensor":  # from a list of numbers, wherever those were
-            return _placed(result, isinstance(args[0], Tensor))
-        if name in _TAKE_A_TENSOR_FROM_ANYWHERE or name in _INDEXING:
-            return _placed(result, on_card(args[0]))
-        return _placed(result, True)
-
-    def _move(self, name: str, tensor: Tensor, args: list[Any], kwargs: dict[str, Any]) -> Tensor:
-        card = {"cpu": False, "cuda": True}.get(name, on_card(tensor))
-        for argument in [*args, kwargs.pop("device", None)]:
-            if isinstance(argument, Tensor) or _is_device(argument):
-                card = (
-                    on_card(argument)
-                    if isinstance(argument, Tensor)
-                    else torch.device(argument).type == "cuda"
-                )
-        args = [CPU if _is_device(argument) else argument for argument in args]
-        moved = tensor.to(*args, **kwargs) if args or kwargs else tensor
-        return _placed(moved.clone() if moved is tensor and card != on_card(tensor) else moved, card)
+        _mark_on_card(_results_on_card(name, args, result))
+        return result
 
     def _make(self, func: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        card = torch.device(kwargs["device"]).type == "cuda"
-        if card:
+        """Call a function that was given `device=`."""
+        to_card = torch.device(kwargs["device"]).type == "cuda"
+        if to_card:
             self._inspect_generator(func.__name__, kwargs)
         made = func(*args, **kwargs | {"device": CPU})
-        shared = args and made is args[0] and card != on_card(made)
-        return _placed(made.clone() if shared else made, card)
+        original = args[0] if args else None  # `as_tensor` may return it
+        return _placed(made, original, to_card)
 
     def _inspect(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], given: list[Tensor]) -> None:
-        """Called when at least one of the tensors given is on the card."""
+        """Called when at least one of the tensors given is on the card. A scalar may be on either device."""
         self._inspect_generator(name, kwargs)
         if name in ("numpy", "__array__"):
             self._fault("NumPy is given a tensor from the card")
@@ -121,14 +147,16 @@ class PretendGPU(TorchFunctionMode):
             if on_card(args[1]):
                 self._fault("the lengths of a packed sequence must be on the CPU")
         elif name in _INDEXING:
-            if not on_card(args[0]) and any(on_card(index) and index.dim() for index in _tensors(args[1])):
+            indices = [index for index in _tensors_in(args[1]) if index.dim() > 0]
+            if not on_card(args[0]) and any(map(on_card, indices)):
                 self._fault("a tensor on the CPU is indexed by one on the card")
         elif name not in _TAKE_A_TENSOR_FROM_ANYWHERE:
-            exempt = (
-                args[1] if name in _RECURRENT and len(args) == 9 and not isinstance(args[3], bool) else None
-            )
-            if any(not on_card(t) and t.dim() and not t.is_sparse and t is not exempt for t in given):
-                self._fault(f"{name} is given tensors on both devices")
+            batch_sizes = _batch_sizes(name, args)
+            for tensor in given:
+                exempt = tensor.dim() == 0 or tensor.is_sparse or tensor is batch_sizes
+                if not exempt and not on_card(tensor):
+                    self._fault(f"{name} is given tensors on both devices")
+                    break
 
     def _inspect_generator(self, name: str, kwargs: dict[str, Any]) -> None:
         if kwargs.get("generator") is not None:
@@ -138,10 +166,12 @@ class PretendGPU(TorchFunctionMode):
         self.blame(traceback.extract_stack(), what)
 
     def blame(self, stack: traceback.StackSummary, what: str) -> None:
-        """Record a fault against the innermost line of the course or its library."""
-        ours = [
-            f"{Path(frame.filename).relative_to(self.root)}:{frame.lineno}"
-            for frame in stack
-            if any(Path(frame.filename).is_relative_to(self.root / part) for part in ("solutions", "nslab"))
-        ]
-        self.faults[f"{ours[-1] if ours else 'outside the course'}: {what}"] = None
+        """Record a fault, once, against the innermost line of the course or its library."""
+        place = "outside the course"
+        for frame in stack:
+            path = Path(frame.filename)
+            if path.is_relative_to(self.root / "solutions") or path.is_relative_to(self.root / "nslab"):
+                place = f"{path.relative_to(self.root)}:{frame.lineno}"
+        fault = f"{place}: {what}"
+        if fault not in self.faults:
+            self.faults.append(fault)

@@ -6,15 +6,16 @@ On each page: every formula is set, every picture loads, every stepper steps, no
 and every link within the site leads somewhere. No page has a solution, hidden test or rubric of an assignment.
 """
 
-import os
-import shutil
-import sys
+import argparse
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from environments import ROOT, require
-from playwright.sync_api import Page, sync_playwright
+from browsing import BROWSER
+from commands import ROOT, require
+from playwright.sync_api import sync_playwright
 
 from nslab.course.folder import Course
 from nslab.course.source.cells import Malformed, SourceCell, read_cells
@@ -23,27 +24,40 @@ from nslab.files import read_text
 
 WIDTH = 360
 
-LOOK = """async () => {
+INSPECT_PAGE = """async () => {
   await window.MathJax?.startup?.promise;
   const all = (selector) => [...document.querySelectorAll(selector)];
+
+  const formulas = all(".math");
+  const unsetFormulas = formulas.filter((formula) => !formula.querySelector("mjx-container"));
+  const wrongFormulas = all("mjx-merror, mjx-mtext[style*=red]").map((error) => error.closest(".math"));
+
   const pictures = all("article img").filter((picture) => !picture.src.startsWith("http"));
   await Promise.allSettled(pictures.map((picture) => picture.decode()));
-  const stuck = all(".nslab-stepper").filter((stepper) => {
-    const shown = () => stepper.querySelector("img:not([hidden])"), first = shown();
-    stepper.querySelectorAll("button")[1].click();
+  const missingPictures = pictures.filter((picture) => !picture.naturalWidth);
+
+  const steppers = all(".nslab-stepper");
+  const stuckSteppers = steppers.filter((stepper) => {
+    const shown = () => stepper.querySelector("img:not([hidden])");
+    const first = shown();
+    const next = stepper.querySelectorAll("button")[1];
+    next.click();
     return shown() === first;
   });
-  const prose = all("article p, article td").filter((p) => !p.closest(".cell, dl"));
-  const words = prose.flatMap((p) => [...p.childNodes].filter((node) => node.nodeType === Node.TEXT_NODE));
+
+  const prose = all("article p, article td").filter((block) => !block.closest(".cell, dl"));
+  const nodes = prose.flatMap((block) => [...block.childNodes]);
+  const texts = nodes.filter((node) => node.nodeType === Node.TEXT_NODE).map((node) => node.data);
+
   return {
     faults: {
-      "a formula is not set": all(".math").filter((m) => !m.querySelector("mjx-container")).map((m) => m.textContent),
-      "a formula is wrong": all("mjx-merror, mjx-mtext[style*=red]").map((m) => m.closest(".math").textContent),
-      "a dollar sign is left": words.map((node) => node.data).filter((text) => text.includes("$")),
-      "a picture is missing": pictures.filter((picture) => !picture.naturalWidth).map((picture) => picture.alt),
-      "a stepper is stuck": stuck.map((stepper) => stepper.textContent),
+      "a formula is not set": unsetFormulas.map((formula) => formula.textContent),
+      "a formula is wrong": wrongFormulas.map((formula) => formula.textContent),
+      "a dollar sign is left": texts.filter((text) => text.includes("$")),
+      "a picture is missing": missingPictures.map((picture) => picture.alt),
+      "a stepper is stuck": stuckSteppers.map((stepper) => stepper.textContent),
     },
-    counts: [all(".math").length, pictures.length, all(".nslab-stepper").length],
+    counts: { formulas: formulas.length, pictures: pictures.length, steppers: steppers.length },
     links: all("a[href]").map((link) => link.href),
     width: document.documentElement.scrollWidth,
     text: document.querySelector("article")?.textContent ?? "",
@@ -51,35 +65,48 @@ LOOK = """async () => {
 }"""
 
 
-def main(site: Path) -> None:
-    pages, totals, faults = sorted(site.glob("[!_]*/**/*.html")) + [site / "index.html"], [0, 0, 0], []
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("site", type=Path, help="the folder that `nslab site` wrote")
+    site = parser.parse_args().site.resolve()
+    require((site / "index.html").is_file(), f"{site} has an index.html")
+    pages = [*sorted(site.glob("[!_]*/**/*.html")), site / "index.html"]
+    assignments = Course.at(ROOT).assignments()
+
+    counts = Counter(pages=len(pages))
+    faults = []
     with sync_playwright() as playwright:
-        chromium = os.environ.get("NSLAB_BROWSER") or shutil.which("chromium")
-        browser = playwright.chromium.launch(executable_path=chromium)
+        browser = playwright.chromium.launch(executable_path=BROWSER)
         page = browser.new_page(viewport={"width": WIDTH, "height": 740}, offline=True)
         for path in pages:
-            faults += [f"{path.relative_to(site)}: {fault}" for fault in _faults(page, path, totals)]
-    print(*faults, sep="\n")
-    formulas, pictures, steppers = totals
-    require(not faults, f"{len(pages)} pages, {formulas} formulas, {pictures} pictures, {steppers} steppers")
+            page.goto(path.as_uri(), timeout=300_000)
+            seen = page.evaluate(INSPECT_PAGE)
+            counts.update(seen["counts"])
+            for fault in _faults(seen, assignments.get(path.stem)):
+                faults.append(f"{path.relative_to(site)}: {fault}")
+    for fault in faults:
+        print(fault)
+    require(not faults, ", ".join(f"{count} {kind}" for kind, count in counts.items()))
 
 
-def _faults(page: Page, path: Path, totals: list[int]) -> Iterator[str]:
-    page.goto(path.as_uri(), timeout=300_000)
-    seen = page.evaluate(LOOK)
-    totals[:] = map(sum, zip(totals, seen["counts"]))
-    yield from (f"{fault}: {case[:90]!r}" for fault, cases in seen["faults"].items() for case in cases)
+def _faults(seen: dict[str, Any], assignment: Path | None) -> Iterator[str]:
+    """What is wrong with a page, from `INSPECT_PAGE`'s result and, if it shows an assignment, that one's source."""
+    for fault, cases in seen["faults"].items():
+        for case in cases:
+            yield f"{fault}: {case[:90]!r}"
     if seen["width"] > WIDTH:
         yield f"it is {seen['width']} pixels wide"
     for link in map(urlsplit, set(seen["links"])):
         if link.scheme == "file" and not Path(unquote(link.path)).exists():
             yield f"a link leads nowhere: {link.path}"
-    if source := Course.at(ROOT).assignments().get(path.stem):
+    if assignment is not None:
+        cells = read_cells(read_text(assignment))
+        page_as_cell = SourceCell("prose", seen["text"], 0)
         try:
-            refuse_copies([*read_cells(read_text(source)), SourceCell("prose", seen["text"], 0)])
+            refuse_copies([*cells, page_as_cell])
         except Malformed as leak:
             yield leak.cause
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve())
+    main()

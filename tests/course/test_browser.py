@@ -3,10 +3,7 @@
 import json
 import os
 import re
-import socket
-import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
@@ -14,6 +11,7 @@ import nbformat
 import psutil
 import pytest
 import requests
+from browsing import serving
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.browser import BROWSER, needs_browser
@@ -24,9 +22,6 @@ pytestmark = needs_browser
 @pytest.fixture
 def server(tmp_path):
     """Yields the process and the address that it printed. The user's own settings try to open it up."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
     careless = json.dumps({"ServerApp": {"token": "", "ip": "0.0.0.0"}, "IdentityProvider": {"token": ""}})
     for name in ("jupyter_config", "jupyter_server_config", "jupyter_lab_config"):
         (tmp_path / f"{name}.json").write_text(careless)
@@ -34,21 +29,9 @@ def server(tmp_path):
         "JUPYTER_CONFIG_DIR": str(tmp_path),
         "JUPYTER_DATA_DIR": str(tmp_path / "data"),
     }
-    command = [sys.executable, "-m", "nslab", "lab", tmp_path / "work", "--no-browser", "--port", str(port)]
-    log = tmp_path / "log"
-    with log.open("w") as output:
-        process = subprocess.Popen(
-            command, stdout=output, stderr=output, stdin=subprocess.DEVNULL, env=environment
-        )
-    try:
-        deadline = time.monotonic() + 120
-        while not (found := re.search(r"http://127\.0\.0\.1:\d+/\S*token=\w+", log.read_text())):
-            assert process.poll() is None and time.monotonic() < deadline, log.read_text()
-            time.sleep(0.2)
-        yield process, found[0]
-    finally:
-        process.terminate()
-        process.wait(60)
+    command = [sys.executable, "-m", "nslab", "lab", tmp_path / "work"]
+    with serving(command, tmp_path / "log", environment) as running_server:
+        yield running_server.process, running_server.address
 
 
 def test_a_student_runs_the_welcome_notebook_and_moves_the_stepper(server):

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from nslab.course.source.python_code import global_names, trains
+from nslab.course.source.python_code import trains
 from nslab.course.source.reading import Source, SourceCell, SourceExercise
+from nslab.course.source.slicing import names_in, needed_for
 from nslab.errors import InputError
 from nslab.lab import Assignment, Lab
 from nslab.lab.assignment import judge_hidden
@@ -72,24 +73,24 @@ def _try(
 
 
 def _needed(source: Source) -> list[str | SourceExercise]:
-    """Walk backwards, keeping each statement that binds a name which something kept refers to."""
-    kept: list[str | SourceExercise] = []
-    wanted: set[str] = set()
-    for part in reversed(source.parts):
+    """The exercises, and the statements that they need, in order."""
+    parts: list[str | SourceExercise] = []
+    for part in source.parts:
         if isinstance(part, SourceExercise):
-            kept.append(part)
-            wanted |= global_names(
-                "\n".join([part.solved, part.check, *part.wrong, *part.right, *part.hidden])
-            )[1]
+            parts.append(part)
         elif isinstance(part, SourceCell) and part.kind == "code":
-            for statement in reversed(ast.parse(part.text).body):
-                code = ast.unparse(statement)
-                bound, used = global_names(code)
-                if not bound & wanted:
-                    continue
-                if trains(code):
-                    names = ", ".join(sorted(bound & wanted))
-                    raise InputError(f"{source.name}: an exercise depends on {names}, which needs training")
-                kept.append(code)
-                wanted = used | (wanted if isinstance(statement, ast.AugAssign) else wanted - bound)
-    return kept[::-1]
+            parts += map(ast.unparse, ast.parse(part.text).body)
+    names = names_in(map(_code_of, parts))
+    exercises = [number for number, part in enumerate(parts) if isinstance(part, SourceExercise)]
+    needed = needed_for(exercises, names)
+    for number in needed:
+        if number not in exercises and trains(_code_of(parts[number])):
+            results = ", ".join(sorted(names[number].bound | names[number].changed))
+            raise InputError(f"{source.name}: an exercise depends on {results}, which needs training")
+    return [parts[number] for number in needed]
+
+
+def _code_of(part: str | SourceExercise) -> str:
+    if isinstance(part, str):
+        return part
+    return "\n".join([part.solved, part.check, *part.wrong, *part.right, *part.hidden])

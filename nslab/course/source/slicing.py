@@ -1,0 +1,62 @@
+"""Which of a source's statements must run before chosen ones can."""
+
+import ast
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from nslab.course.source.python_code import global_names
+
+_FILLING_METHODS = ("add", "append", "extend", "update")
+
+
+@dataclass(frozen=True)
+class Names:
+    """What a piece of top-level code does with global names."""
+
+    bound: set[str]
+    changed: set[str]
+    """The containers and counters that it adds to, as in `table[key] = ...`, `rows.append(...)` or `n += 1`."""
+    read: set[str]
+    """With those that are read by the functions and classes that it names."""
+
+
+def names_in(pieces: Iterable[str]) -> list[Names]:
+    """The names of each piece of code, when the pieces run in order."""
+    read_by_definition: dict[str, set[str]] = {}  # a function may read what is bound only after it
+    found = []
+    for code in pieces:
+        bound, read_directly = global_names(code)
+        read = set(read_directly)
+        for name in read_directly:
+            read |= read_by_definition.get(name, set())
+        changed = set()
+        for statement in ast.parse(code).body:
+            if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+                read_by_definition[statement.name] = read
+            else:
+                changed |= _changed_by(statement)
+        found.append(Names(bound, changed, read))
+    return found
+
+
+def needed_for(goals: Collection[int], pieces: list[Names]) -> list[int]:
+    """The numbers, in order, of the goals and of every piece that binds or changes what a later one of these reads."""
+    needed = []
+    wanted: set[str] = set()
+    for number, names in reversed(list(enumerate(pieces))):
+        if number in goals or wanted & (names.bound | names.changed):
+            needed.append(number)
+            wanted -= names.bound
+            wanted |= names.read | names.changed
+    return needed[::-1]
+
+
+def _changed_by(statement: ast.stmt) -> set[str]:
+    targets = []
+    for node in ast.walk(statement):
+        match node:
+            case ast.AugAssign(target=target) | ast.Subscript(value=target, ctx=ast.Store()):
+                targets.append(target)
+            case ast.Expr(ast.Call(ast.Attribute(value=target, attr=method))) if method in _FILLING_METHODS:
+                targets.append(target)
+    return {ast.unparse(target).partition("[")[0] for target in targets}  # `table[a][b]` changes `table`
