@@ -1,5 +1,6 @@
 """The `nslab` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +13,8 @@ from nslab.cli.common import CourseOption, require_installed
 from nslab.errors import NslabError, require_one_of
 from nslab.files import cache_folder, tolerate_any_terminal
 
+WORKSPACE = Path("my-course")
+
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 data_app = typer.Typer(help="List or download the real data sets.", rich_markup_mode=None)
 app.add_typer(data_app, name="data")
@@ -23,16 +26,17 @@ def nslab(
     version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
 ) -> None:
     """A Jupyter lab course on neuro-symbolic NLP. Begin with `nslab lab`."""
-    if version or context.invoked_subcommand is None:
-        print(f"nslab {__version__}" if version else context.get_help())
+    if version:
+        print(f"nslab {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
         raise typer.Exit
 
 
 @app.command()
 def lab(
-    workspace: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where your copy lives.")] = Path(
-        "my-course"
-    ),
+    workspace: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where your copy lives.")] = WORKSPACE,
     reset: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Start a notebook afresh, keeping a backup.")
     ] = None,
@@ -51,8 +55,8 @@ def lab(
     if launch:
         require_installed("jupyterlab")
     notebooks = course / "notebooks" if course else shipped_notebooks()
-    first = next((place for _, place in handouts(notebooks).values()), None)
-    if first is None:
+    places = [handout.place for handout in handouts(notebooks).values()]
+    if not places:
         raise NslabError(f"{notebooks} has no notebooks; run `nslab build` in the course folder first")
     changes = copy_course(notebooks, workspace, reset or ())
     print(f"Your workspace is {workspace}: {len(changes.added)} added, {len(changes.updated)} updated.")
@@ -62,7 +66,7 @@ def lab(
         print(f"Kept your {name}. The course has another version: `nslab lab --reset {name}` takes it.")
     if launch:
         print("Starting JupyterLab. If no browser opens, use the address below. Ctrl-C stops it.", flush=True)
-        raise typer.Exit(launch_jupyterlab(workspace, first, port=port, browser=browser))
+        raise typer.Exit(launch_jupyterlab(workspace, places[0], port=port, browser=browser))
 
 
 @app.command()
@@ -82,10 +86,12 @@ def run(
 ) -> None:
     """Execute notebooks from top to bottom."""
     from nslab.course.run import command as runner
+    from nslab.course.run.options import Options
 
     require_installed("papermill", "psutil", "ipykernel")
-    options = runner.Options(profile, data, seed, solved, store, out, course)
-    raise typer.Exit(0 if runner.run(names, options) else 1)
+    options = Options(profile, data, seed, solved, store, out, course)
+    succeeded = runner.run(names, options)
+    raise typer.Exit(0 if succeeded else 1)
 
 
 @app.command()
@@ -112,9 +118,8 @@ def list_data() -> None:
         state = "cached" if is_cached(name) else "not cached"
         about = f"{dataset.title} ({dataset.credit}); licence: {dataset.licence}"
         print(f"{name:17} {dataset.size / 1000:8,.0f} kB  {state:10}  {about}")
-    print(
-        f"SCAN and the built-in English grammar are generated, and need no download. Cache: {cache_folder()}"
-    )
+    cache = cache_folder()
+    print(f"SCAN and the built-in English grammar are generated, and need no download. Cache: {cache}")
     print("\nPretrained models, in Hugging Face's cache:")
     for name, model in hub.MODELS.items():
         state = "cached" if hub.is_cached(name) else "not cached"
@@ -134,7 +139,10 @@ def fetch_data(
 
     for name in names or ():
         require_one_of("the data set or model", name, [*DATASETS, *hub.MODELS])
-    for name in dict.fromkeys([*(names or DATASETS), *(hub.MODELS if models else ())]):
+    wanted = list(names or DATASETS)
+    if models:
+        wanted += hub.MODELS
+    for name in dict.fromkeys(wanted):
         if name in DATASETS:
             print(f"{name}: {len(fetch(name))} files in the cache, checksums verified", flush=True)
             continue
@@ -151,7 +159,8 @@ def doctor() -> None:
 
     healthy = True
     for diagnosis in examine():
-        print(f"{'FIX' if diagnosis.remedy else 'ok':4}{diagnosis.subject:13}{diagnosis.state}", flush=True)
+        mark = "FIX" if diagnosis.remedy else "ok"
+        print(f"{mark:4}{diagnosis.subject:13}{diagnosis.state}", flush=True)
         if diagnosis.remedy:
             print(f"{'':17}-> {diagnosis.remedy}")
             healthy = False
@@ -164,18 +173,26 @@ for command in (teaching.release, teaching.site, teaching.grade, teaching.rehear
 
 def main(arguments: list[str] | None = None) -> int:
     """An error that the user can mend is one line, and exit status 2."""
+    if arguments is None and sys.getfilesystemencoding() == "ascii":
+        _restart_in_utf8_mode()
     tolerate_any_terminal()
     try:
         return app(arguments, prog_name="nslab", standalone_mode=False) or 0
     except NslabError as error:
         message = str(error)
     except OSError as error:
-        message = (
-            f"{error.filename or 'a file'}: {error.strerror}; check the path, its permissions and the disk"
-        )
+        subject = error.filename or "a file"
+        cause = error.strerror or error
+        message = f"{subject}: {cause}; check the path, its permissions and the disk"
     except Exception as error:
         if not hasattr(error, "format_message"):  # typer's usage errors have no public base class
             raise
         message = f"{error.format_message()} (see --help)"
     print(f"nslab: {' '.join(message.splitlines())}", file=sys.stderr)
     return 2
+
+
+def _restart_in_utf8_mode() -> None:
+    """Under a plain locale Python cannot name a file with an accent, and neither could our kernels."""
+    command = [sys.executable, "-X", "utf8", *sys.orig_argv[1:]]
+    os.execve(sys.executable, command, os.environ | {"PYTHONUTF8": "1"})

@@ -1,14 +1,17 @@
 """A course folder: sources under `solutions/`, and what is generated from them."""
 
 import tomllib
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from nslab.errors import InputError, NslabError
 from nslab.files import read_text
 
-_KINDS = {"labs": "notebooks", "projects": "notebooks/projects", "assignments": "assignments"}
+_GENERATED_IN = {"labs": "notebooks", "projects": "notebooks/projects", "assignments": "assignments"}
+"""For each folder under `solutions/`, the folder of its notebooks."""
 
 
 @dataclass(frozen=True)
@@ -21,16 +24,16 @@ class Course:
         if not course.sources():
             raise InputError(
                 f"{root.resolve()} is not a course folder: it has no solutions/labs/*.py and no "
-                "solutions/assignments/*.py; "
-                "run this in a clone of the course, or pass --course"
+                "solutions/assignments/*.py; run this in a clone of the course, or pass --course"
             )
         return course
 
     def sources(self) -> dict[str, Path]:
         """Each notebook's source file, by the notebook's name."""
-        return _by_name(
-            path for kind in _KINDS for path in (self.root / "solutions" / kind).glob("[!._]*.py")
-        )
+        paths: list[Path] = []
+        for kind in _GENERATED_IN:
+            paths += (self.root / "solutions" / kind).glob("[!._]*.py")
+        return _by_name(paths)
 
     def assignments(self) -> dict[str, Path]:
         """The sources of the graded notebooks."""
@@ -39,26 +42,37 @@ class Course:
     def assignment(self, prefix: str) -> Path:
         """The source of the one assignment whose name begins so."""
         sources = self.assignments()
-        names = [prefix] if prefix in sources else [name for name in sources if name.startswith(prefix)]
-        if len(names) != 1:
-            choices = ", ".join(names or sources) or "none; see solutions/assignments/"
+        if prefix in sources:
+            return sources[prefix]
+        matches = [name for name in sources if name.startswith(prefix)]
+        if len(matches) != 1:
+            choices = ", ".join(matches or sources) or "none; see solutions/assignments/"
             raise InputError(f"{prefix!r} does not name one assignment; this course has {choices}")
-        return sources[names[0]]
+        return sources[matches[0]]
 
     def notebook_path(self, source: Path) -> Path:
-        return self.root / _KINDS[source.parent.name] / f"{source.stem}.ipynb"
+        return self.root / _GENERATED_IN[source.parent.name] / f"{source.stem}.ipynb"
 
     def repository(self) -> str:
         """Where the course is published: `repository` under `[tool.nslab]` in its pyproject.toml."""
         path = self.root / "pyproject.toml"
+        if not path.exists():
+            return ""
         try:
-            settings = tomllib.loads(read_text(path)) if path.exists() else {}
+            settings = tomllib.loads(read_text(path))
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"{path}: {error}") from None
         address = settings.get("tool", {}).get("nslab", {}).get("repository", "")
-        if not isinstance(address, str) or (address and ("://" not in address or len(address.split()) > 1)):
+        is_url = isinstance(address, str) and "://" in address and len(address.split()) == 1
+        if address != "" and not is_url:
             raise InputError(f'{path}: `repository` must be "" or a URL like "https://github.com/OWNER/NAME"')
         return address.strip()
+
+
+class Handout(NamedTuple):
+    path: Path
+    place: str
+    """Where the notebook goes in a student's copy of the course."""
 
 
 def shipped_notebooks() -> Path:
@@ -73,14 +87,23 @@ def shipped_notebooks() -> Path:
 def notebooks_in(folder: Path) -> dict[str, Path]:
     """The notebooks at or below a folder, by name. Hidden files, such as Jupyter's copies, are left out."""
     paths = folder.rglob("*.ipynb")
-    return _by_name(p for p in paths if not any(part.startswith(".") for part in p.relative_to(folder).parts))
+    return _by_name(path for path in paths if not _is_hidden(path.relative_to(folder)))
 
 
-def handouts(notebooks: Path) -> dict[str, tuple[Path, str]]:
-    """A course's `notebooks/` and the `assignments/` beside it: each file, and its place in a student's copy."""
-    found = {name: (p, p.relative_to(notebooks).as_posix()) for name, p in notebooks_in(notebooks).items()}
-    graded = notebooks_in(notebooks.parent / "assignments")
-    return found | {name: (path, f"assignments/{path.name}") for name, path in graded.items()}
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith(".") for part in path.parts)
+
+
+def handouts(notebooks: Path) -> dict[str, Handout]:
+    """What students get, by name: a course's `notebooks/`, and the `assignments/` beside it."""
+    found = {}
+    for name, path in notebooks_in(notebooks).items():
+        found[name] = Handout(path, path.relative_to(notebooks).as_posix())
+    for name, path in notebooks_in(notebooks.parent / "assignments").items():
+        if name in found:
+            raise _same_name(found[name].path, path)
+        found[name] = Handout(path, f"assignments/{path.name}")
+    return found
 
 
 def select(prefixes: Sequence[str], names: Iterable[str]) -> list[str]:
@@ -89,16 +112,26 @@ def select(prefixes: Sequence[str], names: Iterable[str]) -> list[str]:
     chosen = []
     for prefix in prefixes:
         stem = prefix.removesuffix(".ipynb")
-        matches = [name for name in names if prefix == "all" or (stem and name.startswith(stem))]
-        if not matches:
+        matches = names if prefix == "all" else [name for name in names if name.startswith(stem)]
+        if not stem or not matches:
             raise InputError(f"no notebook's name begins with {prefix!r}; choose from {', '.join(names)}")
         chosen += matches
     return list(dict.fromkeys(chosen))
 
 
+def caseless(name: str) -> str:
+    """Equal for file names that macOS or Windows takes for one: they ignore case, or how accents are coded."""
+    return unicodedata.normalize("NFD", name).casefold()
+
+
 def _by_name(paths: Iterable[Path]) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for path in sorted(paths, key=lambda path: path.stem):
-        if found.setdefault(path.stem, path) != path:
-            raise InputError(f"{found[path.stem]} and {path} have the same name; rename one")
+        if path.stem in found:
+            raise _same_name(found[path.stem], path)
+        found[path.stem] = path
     return found
+
+
+def _same_name(first: Path, second: Path) -> InputError:
+    return InputError(f"{first} and {second} have the same name; rename one")

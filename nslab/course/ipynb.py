@@ -12,24 +12,36 @@ Notebook = dict[str, Any]
 Cell = dict[str, Any]
 
 FORMAT = 1
+KERNELSPEC = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
 def read_notebook(path: Path) -> Notebook:
+    return parse_notebook(read_text(path), path)
+
+
+def parse_notebook(text: str, path: Path) -> Notebook:
+    """A notebook, with empty metadata and outputs wherever it lacks them. `path` names it in an error."""
     try:
-        notebook = json.loads(read_text(path))
-        for cell in notebook["cells"]:
-            cell["source"] = "".join(cell["source"])
-            cell.setdefault("metadata", {})
-            if cell["cell_type"] == "code":
-                cell.setdefault("outputs", [])
-        written_as = notebook["metadata"].get("nslab", {}).get("format", FORMAT)
+        notebook = json.loads(text)
+        notebook["metadata"] = dict(notebook.get("metadata") or {})
+        notebook["cells"] = [_completed(cell) for cell in notebook["cells"]]
+        ours = notebook["metadata"].get("nslab") or {}
+        is_newer = ours.get("format", FORMAT) > FORMAT
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: not a whole notebook ({error.msg})") from None
-    except (KeyError, TypeError, AttributeError):
+    except (KeyError, TypeError, ValueError, AttributeError, RecursionError):
         raise InputError(f"{path}: this is JSON, but not a notebook") from None
-    if written_as > FORMAT:
+    if is_newer:
         raise InputError(f"{path} was made by a newer nslab; upgrade nslab to open it")
     return notebook
+
+
+def _completed(cell: Cell) -> Cell:
+    cell["source"] = "".join(cell["source"])
+    cell["metadata"] = dict(cell.get("metadata") or {})
+    if cell["cell_type"] == "code":
+        cell["outputs"] = cell.get("outputs") or []
+    return cell
 
 
 def to_text(notebook: Notebook) -> str:
@@ -43,19 +55,25 @@ def code_cells(notebook: Notebook) -> list[Cell]:
 
 
 def tags(cell: Cell) -> list[str]:
-    return cell["metadata"].get("tags", [])
+    listed = cell["metadata"].get("tags")
+    return listed if isinstance(listed, list) else []
 
 
 def displayed(notebook: Notebook, mime: str) -> list[Any]:
     """Every output of one MIME type, in order."""
-    outputs = (output for cell in code_cells(notebook) for output in cell["outputs"])
-    return [output["data"][mime] for output in outputs if mime in output.get("data", {})]
+    shown = []
+    for cell in code_cells(notebook):
+        for output in cell["outputs"]:
+            if mime in output.get("data", {}):
+                shown.append(output["data"][mime])
+    return shown
 
 
 def cleared(notebook: Notebook) -> Notebook:
     """A copy with no trace of any run."""
     notebook = copy.deepcopy(notebook)
-    notebook["metadata"].get("nslab", {}).pop("runs", None)
+    if notebook["metadata"].get("nslab"):
+        notebook["metadata"]["nslab"].pop("runs", None)
     for cell in code_cells(notebook):
         cell.update(outputs=[], execution_count=None)
     return notebook

@@ -1,117 +1,133 @@
-"""`nslab run`: choose notebooks, execute them, report, and store a run on request."""
+"""`nslab run`: execute the chosen notebooks, report what ran, and store a run on request."""
 
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from nslab.course.build.command import student_notebook
 from nslab.course.build.stored import UnfitToStore
-from nslab.course.folder import Course, handouts, select, shipped_notebooks
-from nslab.course.ipynb import Notebook, read_notebook
-from nslab.course.run.execute import Execution, execute
+from nslab.course.folder import Course
+from nslab.course.run.choosing import Job, choose
+from nslab.course.run.execute import NOT_CHECKED, Execution, execute
+from nslab.course.run.options import Options
+from nslab.course.run.preparing import declared_parameters
+from nslab.course.run.result_file import refuse_other_work
 from nslab.course.run.storing import store
-from nslab.data.cache import DATA_MODES
-from nslab.errors import InputError, require_one_of
-from nslab.lab.records import PASSED, PROFILES
+from nslab.errors import InputError, NslabError
+from nslab.lab.records import PASSED
 
-
-@dataclass(frozen=True)
-class Options:
-    profile: str = "laptop"
-    data: str = "auto"
-    seed: int = 0
-    solved: bool = False
-    store: bool = False
-    out: Path = Path("runs")
-    course: Path | None = None
-
-    def __post_init__(self) -> None:
-        require_one_of("--profile", self.profile, PROFILES)
-        require_one_of("--data", self.data, DATA_MODES)
-        if self.seed < 0:
-            raise InputError(f"--seed must be 0 or more; got {self.seed}")
-        if self.store and (self.profile != "laptop" or self.data == "builtin" or self.solved):
-            raise InputError(
-                "--store keeps the notebook as students get it, at the laptop profile on real data; "
-                "leave out --solved, --profile and --data"
-            )
+_ORIGIN_IN_WORDS = {"builtin": "built-in fall-back, not the real data"}
 
 
 def run(names: Sequence[str], options: Options) -> bool:
     """Run every notebook, even after one fails. Returns whether all succeeded."""
-    notebooks = _choose(names, options)
-    for name in notebooks:
-        _refuse_to_overwrite(options.out / f"{name}.ipynb")
-    failed = [name for name, notebook in notebooks.items() if not _run_one(name, notebook, options)]
-    if len(notebooks) > 1:
-        finished = f"{len(notebooks) - len(failed)} of {len(notebooks)} notebooks finished."
-        print(finished + (f" Failed: {', '.join(failed)}." if failed else ""))
+    if options.out.exists() and not options.out.is_dir():
+        raise InputError(f"{options.out} is a file; --out names a folder")
+    jobs = choose(names, options)
+    for job in jobs:
+        refuse_other_work(_output(job, options))
+    options.out.mkdir(parents=True, exist_ok=True)
+    failed = []
+    for index, job in enumerate(jobs):
+        try:
+            failure = _run_one(job, options)
+        except (NslabError, OSError) as error:
+            failure = str(error)
+        except KeyboardInterrupt:
+            unfinished = ", ".join(job.name for job in jobs[index:])
+            print(f"\nInterrupted. Not finished: {unfinished}.", flush=True)
+            raise
+        if failure:
+            print(f"{job.name}: FAILED: {failure}", flush=True)
+            failed.append(job.name)
+    if len(jobs) > 1:
+        total = f"{len(jobs) - len(failed)} of {len(jobs)} notebooks finished."
+        if failed:
+            total += f" Failed: {', '.join(failed)}."
+        print(total)
     return not failed
 
 
-def _choose(names: Sequence[str], options: Options) -> dict[str, Notebook]:
-    """Notebooks come from a course folder's sources, if there is one, and otherwise with nslab."""
-    files = [name for name in names if name.endswith(".ipynb") and Path(name).is_file()]
-    prefixes = [name for name in names if name not in files]
-    if files and (options.solved or options.store):
-        raise InputError(f"--solved and --store work from sources; give a lab's name instead of {files[0]}")
-    notebooks = {Path(file).stem: read_notebook(Path(file)) for file in files}
-    if options.course or options.solved or options.store or Course(Path()).sources():
-        course = Course.at(options.course or Path())
-        sources = course.sources()
-        chosen = select(prefixes, sources)
-        if options.store:
-            graded = [name for name in chosen if name in course.assignments()]
-            if graded and "all" not in prefixes:
-                raise InputError(f"{graded[0]} is an assignment, which is handed out with no stored run")
-            chosen = [name for name in chosen if name not in graded]
-        return notebooks | {
-            name: student_notebook(course, sources[name], solved=options.solved) for name in chosen
-        }
-    shipped = handouts(shipped_notebooks())
-    return notebooks | {name: read_notebook(shipped[name][0]) for name in select(prefixes, shipped)}
+def _output(job: Job, options: Options) -> Path:
+    return options.out / f"{job.name}.ipynb"
 
 
-def _refuse_to_overwrite(path: Path) -> None:
-    if path.exists() and "papermill" not in read_notebook(path)["metadata"]:
-        raise InputError(f"{path} exists and is not the result of an earlier run; choose another --out")
-
-
-def _run_one(name: str, notebook: Notebook, options: Options) -> bool:
-    output = options.out / f"{name}.ipynb"
-    parameters = {"PROFILE": options.profile, "DATA": options.data, "SEED": options.seed}
-    print(
-        f"{name}: running (profile {options.profile}, data {options.data}, seed {options.seed})", flush=True
-    )
-    with tempfile.TemporaryDirectory() as empty:  # a stored time is that of training from the start
-        environment = {"NSLAB_CHECKPOINTS": empty} if options.store else {}
-        execution = execute(notebook, output, parameters, environment=environment, progress=True)
-    unsolved = [exercise for exercise, status in execution.summary["exercises"].items() if status != PASSED]
-    failure = execution.failure
-    if not failure and options.solved and unsolved:
-        failure = f"the solution does not pass the check of {', '.join(unsolved)}"
+def _run_one(job: Job, options: Options) -> str:
+    """Returns why the notebook failed, or ""."""
+    notebook = job.load()
+    output = _output(job, options)
+    declared = declared_parameters(notebook, options.parameters)
+    announced = {name: options.parameters[name] for name in declared}
+    _announce(job, announced)
+    with tempfile.TemporaryDirectory() as no_checkpoints:  # a stored time is that of training from the start
+        environment = {"NSLAB_CHECKPOINTS": no_checkpoints} if options.store else {}
+        origin = str(job.path.resolve())
+        execution = execute(
+            notebook, output, options.parameters, environment=environment, progress=True, origin=origin
+        )
+    failure = _failure(execution, announced, solved=options.solved)
     if failure:
-        print(f"{name}: FAILED: {failure}\n  see {output}", flush=True)
-        return False
-    _report(name, execution, output)
-    try:
-        if options.store:
-            store(Course.at(options.course or Path()), name, execution, options.seed)
-    except UnfitToStore as refusal:
-        print(f"{name}: FAILED: not stored, because {refusal}", flush=True)
-        return False
-    return True
-
-
-def _report(name: str, execution: Execution, output: Path) -> None:
-    statuses, origins = execution.summary["exercises"].values(), execution.summary["data"]
-    wording = {"real": "real", "builtin": "built-in fall-back, not the real data"}
-    used = "; ".join(f"{dataset}: {wording[origin]}" for dataset, origin in origins.items())
-    print(f"{name}: finished in {execution.seconds:.0f} s and {execution.peak_mb:,} MB, saved as {output}")
-    print(f"  data: {used or 'synthetic or installed, with no download'}")
+        return f"{failure}\n  see {output}"
     print(
-        f"  exercises: {sum(status == PASSED for status in statuses)} of {len(statuses)} passed", flush=True
+        f"{job.name}: finished in {execution.seconds:.0f} s and {execution.peak_mb:,} MB, saved as {output}"
     )
+    for line in _report(execution, announced):
+        print(f"  {line}", flush=True)
+    if options.store:
+        try:
+            store(Course.at(options.course or Path()), job.path.stem, execution, options.seed)
+        except UnfitToStore as refusal:
+            return f"not stored, because {refusal}"
+    return ""
+
+
+def _announce(job: Job, parameters: Mapping[str, str | int]) -> None:
+    action = "running" if job.name == job.path.stem else f"running {job.path}"
+    settings = _in_words(parameters) if parameters else "it has no parameters cell for the options to set"
+    print(f"{job.name}: {action} ({settings})", flush=True)
+
+
+def _in_words(parameters: Mapping[str, str | int]) -> str:
+    return ", ".join(f"{name.lower()} {value}" for name, value in parameters.items())
+
+
+def _failure(execution: Execution, announced: Mapping[str, str | int], *, solved: bool) -> str:
+    if execution.failure:
+        return execution.failure
+    for settings in execution.settings:
+        if any(settings[name] != value for name, value in announced.items()):
+            return f"it overrides its parameters cell, and ran with {_in_words(settings)}"
+    unsolved = [name for name, status in execution.exercises.items() if status != PASSED]
+    if solved and unsolved:
+        return f"the solution does not pass the check of {', '.join(unsolved)}"
+    return ""
+
+
+def _report(execution: Execution, announced: Mapping[str, str | int]) -> Iterator[str]:
+    yield from execution.remarks
+    for settings in execution.settings:
+        if settings != announced:
+            yield f"it ran with {_in_words(settings)}"
+    if execution.has_summary:
+        yield f"data: {_data_used(execution.summary['data'])}"
+        yield f"exercises: {_exercises_passed(execution.exercises)}"
+    else:
+        yield "data and exercises: not known, because no `lab.summary()` was shown"
     for finding in execution.findings:
-        print(f"  {finding.key} = {finding.measured}: {finding.outcome}", flush=True)
+        yield f"{finding.key} = {finding.measured}: {finding.outcome}"
+
+
+def _data_used(origins: Mapping[str, str]) -> str:
+    if not origins:
+        return "synthetic or installed, with no download"
+    return "; ".join(f"{name}: {_ORIGIN_IN_WORDS.get(origin, origin)}" for name, origin in origins.items())
+
+
+def _exercises_passed(statuses: Mapping[str, str]) -> str:
+    if not statuses:
+        return "none"
+    passed = [name for name, status in statuses.items() if status == PASSED]
+    unchecked = [name for name, status in statuses.items() if status == NOT_CHECKED]
+    words = f"{len(passed)} of {len(statuses)} passed"
+    if unchecked:
+        words += f"; not checked: {', '.join(unchecked)}"
+    return words

@@ -1,22 +1,24 @@
-"""Executing one notebook with papermill, and reading what came of it."""
+"""Executing one notebook, and reading what came of it."""
 
-import json
-import logging
-import os
 import re
-import sys
-import tempfile
-import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nslab.course.ipynb import Cell, Notebook, cleared, code_cells, displayed, read_notebook, tags, to_text
+from nslab.course.ipynb import Notebook, code_cells, displayed
+from nslab.course.run.kernel import own_kernel, watching_memory
+from nslab.course.run.preparing import prepared
+from nslab.course.run.result_file import ResultFile
 from nslab.lab.findings import Finding
 from nslab.lab.records import FINDING_MIME, SUMMARY_MIME
+
+NOT_CHECKED = "not checked"
+
+_CHECKED_NAME = re.compile(r"""^@lab\.check\(["'](\w+)["']""", re.M)
+_LAB_SETTINGS = re.compile(r"\bProfile (\w+), data (\w+), seed (\d+), on ")
+"""What a `Lab` displays when it is made."""
 
 
 @dataclass(frozen=True)
@@ -26,15 +28,40 @@ class Execution:
     peak_mb: int
     failure: str
     """The cell and the error, or "" if the last cell was reached."""
+    remarks: Sequence[str] = ()
+    """The cells that were skipped, or that raised as they were allowed to."""
 
     @property
     def findings(self) -> list[Finding]:
         return [Finding.from_record(record) for record in displayed(self.notebook, FINDING_MIME)]
 
     @property
+    def has_summary(self) -> bool:
+        return bool(displayed(self.notebook, SUMMARY_MIME))
+
+    @property
     def summary(self) -> dict[str, Any]:
-        """Each exercise's status, and each data set's origin."""
-        return [{"exercises": {}, "data": {}}, *displayed(self.notebook, SUMMARY_MIME)][-1]
+        """Each exercise's status, and each data set's origin. Both are empty if no summary was shown."""
+        summaries = displayed(self.notebook, SUMMARY_MIME)
+        return summaries[-1] if summaries else {"exercises": {}, "data": {}}
+
+    @property
+    def exercises(self) -> dict[str, str]:
+        """Each exercise's status, counting those that the summary missed because their check had not run."""
+        statuses = dict(self.summary["exercises"])
+        for cell in code_cells(self.notebook):
+            for name in _CHECKED_NAME.findall(cell["source"]):
+                statuses.setdefault(name, NOT_CHECKED)
+        return statuses
+
+    @property
+    def settings(self) -> list[dict[str, str | int]]:
+        """The parameters that each `Lab` in the notebook was really made with."""
+        settings: list[dict[str, str | int]] = []
+        for lines in displayed(self.notebook, "text/plain"):
+            for profile, data, seed in _LAB_SETTINGS.findall("".join(lines)):
+                settings.append({"PROFILE": profile, "DATA": data, "SEED": int(seed)})
+        return settings
 
 
 def execute(
@@ -44,114 +71,22 @@ def execute(
     *,
     environment: Mapping[str, str] | None = None,
     progress: bool = False,
+    origin: str = "",
 ) -> Execution:
-    """Run a notebook in this Python, saving it to `output` every few seconds and at the end."""
-    import papermill
-    from nbclient.exceptions import DeadKernelError
+    """Run a notebook in this Python, saving it to `output` every few seconds and at the end.
 
-    from nslab.course.run.engine import ENGINE
+    What is at `output` is backed up first, unless it is an unchanged result with the same `origin`.
+    """
+    from nslab.course.run.engine import run_cells  # papermill is slow to import, and optional
 
-    logging.getLogger("papermill").setLevel(logging.CRITICAL)  # we report its errors ourselves
-    output = output.resolve()
-    output.parent.mkdir(parents=True, exist_ok=True)
-    bar = {"desc": output.stem, "leave": False, "mininterval": 0.1 if sys.stderr.isatty() else 10}
-    with tempfile.TemporaryDirectory() as scratch:
-        staged = Path(scratch, "notebook.ipynb")
-        staged.write_text(to_text(cleared(notebook)), encoding="utf-8")
-        started, died = time.monotonic(), False
-        with _own_kernel(Path(scratch), environment or {}), _watching_memory() as peak:
-            try:
-                papermill.execute_notebook(
-                    staged,
-                    _Verbatim(output),
-                    parameters=dict(parameters),
-                    engine_name=ENGINE,
-                    kernel_name="python3",
-                    cwd=output.parent,
-                    progress_bar=bar if progress else False,
-                    start_timeout=120,
-                )
-            except (papermill.PapermillExecutionError, DeadKernelError) as error:
-                died = isinstance(error, DeadKernelError)
-    executed = read_notebook(output)
-    return Execution(executed, time.monotonic() - started, round(peak[0] / 2**20), _failure(executed, died))
-
-
-class _Verbatim(str):
-    """papermill fills in any {braces} in a path."""
-
-    def format(self, *_: Any, **__: Any) -> str:
-        return str(self)
-
-
-@contextmanager
-def _own_kernel(scratch: Path, environment: Mapping[str, str]) -> Iterator[None]:
-    """Make "python3" mean this interpreter, whatever kernels the user has installed."""
-    argv = [
-        sys.executable,
-        "-m",
-        "ipykernel_launcher",
-        "-f",
-        "{connection_file}",
-        "--Application.log_level=CRITICAL",
-    ]
-    inline = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
-    paths = {  # the kernel starts in another folder
-        name: str(Path(value).expanduser().resolve())
-        for name in ("NSLAB_CACHE", "NSLAB_CHECKPOINTS", "NSLAB_DATA_MIRROR")
-        if (value := os.environ.get(name)) and "://" not in value
-    }
-    env = {name: value.replace("$", "$$") for name, value in {**inline, **paths, **environment}.items()}
-    spec = scratch / "kernels" / "python3" / "kernel.json"
-    spec.parent.mkdir(parents=True)
-    spec.write_text(json.dumps({"argv": argv, "display_name": "Python 3", "language": "python", "env": env}))
-    before = os.environ.get("JUPYTER_PATH")
-    os.environ["JUPYTER_PATH"] = str(scratch)
-    try:
-        yield
-    finally:
-        del os.environ["JUPYTER_PATH"]
-        os.environ.update({} if before is None else {"JUPYTER_PATH": before})
-
-
-@contextmanager
-def _watching_memory() -> Iterator[list[int]]:
-    """Yields a list whose one item is the most bytes yet seen in our child processes together."""
-    import psutil
-
-    peak, finished = [0], threading.Event()
-
-    def watch() -> None:
-        while not finished.wait(0.1):
-            with suppress(psutil.Error):
-                children = psutil.Process().children(recursive=True)
-                peak[0] = max(peak[0], sum(child.memory_info().rss for child in children))
-
-    threading.Thread(target=watch, daemon=True).start()
-    try:
-        yield peak
-    finally:
-        finished.set()
-
-
-def _failure(notebook: Notebook, died: bool) -> str:
-    """papermill passes over `sys.exit(0)`, so we look for ourselves."""
-    cells = [cell for cell in code_cells(notebook) if cell["source"].strip()]
-    begun = [cell for cell in cells if cell["metadata"].get("papermill", {}).get("start_time")]
-    died_in = begun[-1] if died and begun else None
-    for cell in cells:
-        for output in cell["outputs"]:
-            if output["output_type"] == "error":
-                message = " ".join(re.sub(r"\x1b\[[0-9;]*m", "", output["evalue"]).split())[:500]
-                return f"{_name(cell, cells)} raised {output['ename']}: {message}"
-        if cell is died_in:
-            return f"{_name(cell, cells)} did not finish: the kernel died, perhaps for lack of memory"
-        if not cell.get("execution_count"):
-            return f"{_name(cell, cells)} was never reached"
-    return ""
-
-
-def _name(cell: Cell, cells: list[Cell]) -> str:
-    own = [other for other in cells if other is cell or "injected-parameters" not in tags(other)]
-    number = next(number for number, other in enumerate(own, start=1) if other is cell)
-    return f"code cell {number} (`{cell['source'].strip().splitlines()[0][:70]}`)"
+    notebook = prepared(notebook, parameters)
+    started = time.monotonic()
+    with own_kernel(environment or {}), watching_memory() as memory:
+        transcript = run_cells(notebook, parameters, ResultFile(output, origin), progress=progress)
+    return Execution(
+        transcript.notebook,
+        seconds=time.monotonic() - started,
+        peak_mb=round(memory.peak_bytes / 2**20),
+        failure=transcript.failure(),
+        remarks=transcript.remarks(),
+    )
