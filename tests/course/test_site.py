@@ -1,7 +1,9 @@
 """The website of a tiny course, in a real browser. `checks/website.py` goes through the whole course's."""
 
+import contextlib
 import importlib
 import inspect
+import io
 import json
 import re
 import shutil
@@ -77,7 +79,10 @@ def site(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(root)
         patch.setenv("NSLAB_CACHE", str(root / "cache"))
-        assert main(["run", "01a", "--store"]) == 0 and main(["site", "site"]) == 0
+        assert main(["run", "01a", "--store"]) == 0
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            assert main(["site", "site"]) == 0
+    (root / "printed.txt").write_text(printed.getvalue(), encoding="utf-8")
     yield root / "site"
     shutil.rmtree(root)
 
@@ -89,6 +94,14 @@ def test_nothing_of_an_assignments_answers_is_on_the_site(site):
     assert [secret for secret in SECRETS if secret.encode() in everything] == []
     assert b"span_log_partition" in (site / "api/kernels.html").read_bytes()
     assert b"tiny.value" in (site / "docs/results.html").read_bytes()
+
+
+@pytest.mark.slow
+def test_sphinx_has_no_warning_for_the_pages_or_the_docstrings(site):
+    _building, *warnings, wrote = (site.parent / "printed.txt").read_text(encoding="utf-8").splitlines()
+    assert wrote.startswith("Wrote site")
+    the_samples_own = "header level increase; H1 to H3"
+    assert [warning for warning in warnings if the_samples_own not in warning] == []
 
 
 @pytest.mark.slow
@@ -176,9 +189,9 @@ def test_the_sidebar_groups_pages_by_reader_in_the_readmes_order(tmp_path):
     groups = sidebar_of(pages_of(tmp_path, files))
     assert list(groups.items())[:-1] == [
         ("The course", ["docs/teaching/syllabus", "docs/results"]),
+        ("For students", ["docs/students/z", "docs/students/m", "docs/students/a"]),
         ("Week 1", ["notebooks/01a_tiny"]),
         ("Week 9", ["assignments/a09_tiny"]),
-        ("For students", ["docs/students/z", "docs/students/m", "docs/students/a"]),
         ("For instructors", ["docs/teaching/guide"]),
         ("The library", ["docs/library/trees"]),
         ("For maintainers", ["docs/architecture"]),

@@ -7,7 +7,6 @@ PACKAGES = (
     "symbolic.ccg",
     "symbolic.flashfill",
     "data",
-    "data.agreement",
     "kernels",
     "models",
     "training",
@@ -20,6 +19,7 @@ MODULES = (
     "symbolic.geobase",
     "symbolic.reader",
     "symbolic.unification",
+    "data.agreement",
     "data.cache",
     "data.clutrr",
     "data.geography",
@@ -36,7 +36,10 @@ MODULES = (
     "viz.proofs",
     "errors",
 )
-"""Those whose own paths the docs or notebooks show. Each page has what the module defines."""
+"""Those whose own paths the docs or notebooks show. Each page has what the module defines or exports."""
+
+_EXPORTED_TWICE = ("nslab.data.agreement",)
+"""Its names are also those of `nslab.data`, and Sphinx can index a name only once."""
 
 
 def reference_pages() -> dict[str, str]:
@@ -46,5 +49,9 @@ def reference_pages() -> dict[str, str]:
 
 
 def _page(module: str) -> str:
-    underline = "=" * len(module)
-    return f"{module}\n{underline}\n\n.. automodule:: {module}\n   :members:\n   :undoc-members:\n"
+    options = [":members:", ":undoc-members:"]
+    if module in _EXPORTED_TWICE:
+        options.append(":no-index:")
+    lines = [module, "=" * len(module), "", f".. automodule:: {module}"]
+    lines += [f"   {option}" for option in options]
+    return "\n".join(lines) + "\n"

@@ -27,10 +27,13 @@ def sidebar(notebooks: Mapping[str, Path], manual: Sequence[str], reference: Seq
     weeks = sorted({week_of(source) for source in notebooks.values()})
     captions = [
         _THE_COURSE,
+        READERS["docs/students"],
         *(f"Week {week}" for week in weeks),
         "More notebooks",
         "Projects",
-        *READERS.values(),
+        READERS["docs/teaching"],
+        READERS["docs/library"],
+        READERS["docs/maintaining"],
         _MANUAL,
     ]
     groups: dict[str, list[str]] = {caption: [] for caption in captions}
