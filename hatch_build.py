@@ -9,6 +9,16 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 
+def without_outputs(path: Path) -> str:
+    """A notebook's text, with no trace of its stored runs. nslab itself cannot be imported while it is built."""
+    notebook = json.loads(path.read_text(encoding="utf-8"))
+    notebook["metadata"].get("nslab", {}).pop("runs", None)
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "code":
+            cell.update(outputs=[], execution_count=None)
+    return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
+
+
 class BundleNotebooks(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         self.staging = Path(tempfile.mkdtemp())
@@ -16,17 +26,13 @@ class BundleNotebooks(BuildHookInterface):
             return
         root = Path(self.root)
         for path in sorted([*root.glob("notebooks/**/*.ipynb"), *root.glob("assignments/*.ipynb")]):
-            if ".ipynb_checkpoints" in path.parts:
+            place = path.relative_to(root)
+            if any(part.startswith(".") for part in place.parts):  # such as Jupyter's own copies
                 continue
-            notebook = json.loads(path.read_text(encoding="utf-8"))
-            notebook["metadata"].get("nslab", {}).pop("runs", None)
-            for cell in notebook["cells"]:
-                if cell["cell_type"] == "code":
-                    cell.update(outputs=[], execution_count=None)
-            cleared = self.staging / path.name
-            cleared.write_text(json.dumps(notebook, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
-            inside = path.relative_to(root).as_posix()
-            build_data["force_include"][str(cleared)] = f"nslab/course/bundled/{inside}"
+            staged = self.staging / place
+            staged.parent.mkdir(parents=True, exist_ok=True)
+            staged.write_text(without_outputs(path), encoding="utf-8")
+            build_data["force_include"][str(staged)] = f"nslab/course/bundled/{place.as_posix()}"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         shutil.rmtree(self.staging)

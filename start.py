@@ -19,7 +19,8 @@ from typing import List
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-OLDEST, NEWEST = (3, 11), (3, 13)
+OLDEST = (3, 11)
+NEWEST = (3, 13)
 
 
 def fail(message: str) -> None:
@@ -28,9 +29,9 @@ def fail(message: str) -> None:
 
 
 def succeeds(*command: object) -> bool:
+    words = [str(part) for part in command]
     try:
-        quiet = subprocess.DEVNULL
-        return subprocess.call([str(part) for part in command], stdout=quiet, stderr=quiet) == 0
+        return subprocess.call(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) == 0
     except OSError:
         return False
 
@@ -49,17 +50,9 @@ def make_environment() -> None:
 def install(extras: str) -> None:
     size = "about 3 GB, most of it PyTorch's GPU support" if sys.platform == "linux" else "about 400 MB"
     print(f"Installing the course's packages. The first time, this downloads {size}.", flush=True)
-    command = [
-        str(PYTHON),
-        "-m",
-        "pip",
-        "install",
-        "--constraint",
-        "constraints.txt",
-        "--editable",
-        f".[{extras}]",
-    ]
-    if subprocess.call(command, cwd=str(ROOT)):
+    pip_install = [str(PYTHON), "-m", "pip", "install"]
+    command = [*pip_install, "--constraint", "constraints.txt", "--editable", f".[{extras}]"]
+    if subprocess.call(command, cwd=str(ROOT)) != 0:
         fail("pip could not install the packages; its reason is above. Run this again to carry on.")
 
 
@@ -68,16 +61,18 @@ def set_up(extras: str) -> None:
     requirements = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
     wanted = hashlib.sha256(requirements + os.fsencode(str(ROOT))).hexdigest()
     stamps = [VENV / f"installed-{extra}" for extra in extras.split(",")]
-    if all(stamp.exists() and stamp.read_text() == wanted for stamp in stamps) and succeeds(PYTHON, "-c", ""):
+    installed = all(stamp.exists() and stamp.read_text(encoding="utf-8") == wanted for stamp in stamps)
+    if installed and succeeds(PYTHON, "-c", ""):
         return
     if not succeeds(PYTHON, "-m", "pip", "--version"):
         make_environment()
     install(extras)
     for stamp in stamps:
-        stamp.write_text(wanted)
+        stamp.write_text(wanted, encoding="utf-8")
 
 
 def hand_over(arguments: List[str]) -> int:
+    """Run a module in .venv's Python: in place of this process, except on Windows, which cannot do that."""
     command = [str(PYTHON), "-m", *arguments]
     if os.name != "nt":
         os.execv(command[0], command)
@@ -92,7 +87,9 @@ def main(arguments: List[str]) -> int:
         os.chdir(str(ROOT))
         return hand_over(["pytest", "--numprocesses=2", "--dist=loadgroup", *arguments[1:]])
     set_up("lab,pretrained,site" if arguments[:1] == ["site"] else "lab,pretrained")
-    return hand_over(["nslab", *(arguments or ["lab", str(ROOT / "my-course")])])
+    if not arguments:
+        arguments = ["lab", str(ROOT / "my-course")]
+    return hand_over(["nslab", *arguments])
 
 
 if __name__ == "__main__":

@@ -33,6 +33,7 @@ def release(
     require_installed("psutil")
     from nslab.course.folder import Course
     from nslab.course.publish import release as releases
+    from nslab.course.publish.release_folder import write_release
     from nslab.course.source.reading import read_source
     from nslab.grading.platforms.gradescope import autograder
     from nslab.grading.scoring.spec import Limits, Paper
@@ -58,7 +59,7 @@ def release(
     else:
         kind = ("markers" if solutions else "students") + (" on Colab" if colab else "")
         files = releases.bundle(folder, sources, solved=solutions, colab=colab)
-    releases.write_release(out, kind, files)
+    write_release(out, kind, files)
     print(f"Wrote {out} for {kind}: {', '.join(sources)}.")
     if nbgrader or gradescope:
         print(f"It holds the hidden tests, with --seed {seed}. Keep it from students.")
@@ -73,13 +74,14 @@ def site(
     require_installed("myst_nb", "furo", "sphinx-mathjax-offline", extra="site")
     from nslab.course.folder import Course
     from nslab.course.publish import release as releases
+    from nslab.course.publish.release_folder import write_release
     from nslab.course.publish.site import website
 
     folder = Course.at(course or Path())
     sources = releases.chosen_sources(folder, weeks)
     print(f"Building a site of {len(sources)} notebooks.", flush=True)
     files, warnings = website(folder, sources)
-    releases.write_release(out, "the web", files, replace=True)
+    write_release(out, "the web", files, replace=True)
     print(*warnings, f"Wrote {out}. Open {out / 'index.html'}, or publish the folder.", sep="\n")
 
 

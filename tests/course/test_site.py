@@ -13,7 +13,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from nslab.cli import main
 from nslab.course.folder import Course
-from nslab.course.publish.release import chosen_sources, write_release
+from nslab.course.publish.release import chosen_sources
+from nslab.course.publish.release_folder import write_release
 from nslab.course.publish.site.pages import pages
 from nslab.course.publish.site.reference import MODULES, PACKAGES
 from nslab.errors import InputError

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 
 from nslab.course.build.lab_notebook import assemble, code_cell, hints_cell, markdown_cell, setup_cells
 from nslab.course.ipynb import Cell, Notebook
+from nslab.course.source.exercise import SourceExercise
 from nslab.course.source.points import SourceQuestion
-from nslab.course.source.reading import Part, Source, SourceExercise
+from nslab.course.source.reading import Part, Source
 
 NO_ANSWER = "YOUR ANSWER HERE"
+MAX_ID_LENGTH = 64
+"""The notebook format's limit on a cell's id."""
 
 _HANDING_IN = """\
 ## Check your work and hand it in
@@ -21,11 +24,11 @@ are taken from the instructor's copy, so editing them changes nothing."""
 
 def answer_id(name: str) -> str:
     """The grade id, and the cell id, of the cell in which an exercise or a question is answered."""
-    return f"answer-{name}"[:64]
+    return f"answer-{name}"[:MAX_ID_LENGTH]
 
 
 def check_id(name: str) -> str:
-    return f"tests-{name}"[:64]
+    return f"tests-{name}"[:MAX_ID_LENGTH]
 
 
 def generate_assignment(
@@ -40,30 +43,27 @@ def generate_assignment(
     cells: list[Cell] = []
     for part in source.parts:
         cells += _cells_of(part, source.name, repository, solved, master_seed)
-    exercises, written = source.exercises, sum(question.points for question in source.questions)
-    closing = _HANDING_IN.format(
-        automatic=sum(exercise.points for exercise in exercises),
-        visible=sum(exercise.tests[0].points for exercise in exercises),
-        written=f" The written answers are worth {written:g} more." if written else "",
-    )
-    cells += [markdown_cell(closing), _graded(code_cell("lab.summary()", "summary"), "summary", locked=True)]
+    summary = _with_grade_id(code_cell("lab.summary()", "summary"), "summary", locked=True)
+    cells += [markdown_cell(_handing_in(source)), summary]
     return assemble(cells, source.name, repository, place)
 
 
-def _cells_of(part: Part, name: str, repository: str, solved: bool, seed: int | None) -> Iterator[Cell]:
+def _handing_in(source: Source) -> str:
+    written = sum(question.points for question in source.questions)
+    return _HANDING_IN.format(
+        automatic=sum(exercise.points for exercise in source.exercises),
+        visible=sum(exercise.tests[0].points for exercise in source.exercises),
+        written=f" The written answers are worth {written:g} more." if written else "",
+    )
+
+
+def _cells_of(
+    part: Part, name: str, repository: str, solved: bool, master_seed: int | None
+) -> Iterator[Cell]:
     if isinstance(part, SourceExercise):
-        answer, tests = part.solved if solved else part.stub, part.check
-        if seed is not None:
-            # nbgrader takes the value of a test cell's last line as its partial credit.
-            hidden = "\n\n\n".join([f"lab.hidden_seed = {seed}", *part.hidden, f'lab.score("{part.name}")'])
-            answer, tests = part.marked, f"{tests}\n### BEGIN HIDDEN TESTS\n{hidden}\n### END HIDDEN TESTS"
-        yield _graded(code_cell(answer, "exercise", "raises-exception"), answer_id(part.name), solution=True)
-        yield _graded(code_cell(tests, "check"), check_id(part.name), locked=True, points=part.points)
-        yield from [hints_cell(part)] if part.hints else []
+        yield from _exercise_cells(part, solved, master_seed)
     elif isinstance(part, SourceQuestion):
-        yield markdown_cell(part.text) | {"id": f"ask-{part.name}"[:64]}
-        answer = part.rubric if solved or seed is not None else NO_ANSWER
-        yield _graded(markdown_cell(answer), answer_id(part.name), solution=True, points=part.points)
+        yield from _question_cells(part, with_rubric=solved or master_seed is not None)
     elif part.kind == "setup":
         yield from setup_cells("Assignment", name, repository)
     elif part.kind == "prose":
@@ -74,10 +74,49 @@ def _cells_of(part: Part, name: str, repository: str, solved: bool, seed: int | 
         yield code_cell(part.text, "given")
 
 
-def _graded(
+def _exercise_cells(exercise: SourceExercise, solved: bool, master_seed: int | None) -> Iterator[Cell]:
+    if master_seed is None:
+        answer = exercise.solved if solved else exercise.stub
+        tests = exercise.check
+    else:
+        answer = exercise.marked
+        tests = _with_hidden_tests(exercise, master_seed)
+    answer_cell = code_cell(answer, "exercise", "raises-exception")
+    yield _with_grade_id(answer_cell, answer_id(exercise.name), solution=True)
+    tests_cell = code_cell(tests, "check")
+    yield _with_grade_id(tests_cell, check_id(exercise.name), locked=True, points=exercise.points)
+    if exercise.hints:
+        yield hints_cell(exercise)
+
+
+def _with_hidden_tests(exercise: SourceExercise, seed: int) -> str:
+    """nbgrader takes the value of a test cell's last line as its partial credit."""
+    hidden = "\n\n\n".join([f"lab.hidden_seed = {seed}", *exercise.hidden, f'lab.score("{exercise.name}")'])
+    return f"{exercise.check}\n### BEGIN HIDDEN TESTS\n{hidden}\n### END HIDDEN TESTS"
+
+
+def _question_cells(question: SourceQuestion, *, with_rubric: bool) -> Iterator[Cell]:
+    question_id = f"ask-{question.name}"[:MAX_ID_LENGTH]
+    yield markdown_cell(question.text) | {"id": question_id}
+    answer_cell = markdown_cell(question.rubric if with_rubric else NO_ANSWER)
+    yield _with_grade_id(answer_cell, answer_id(question.name), solution=True, points=question.points)
+
+
+def _with_grade_id(
     cell: Cell, grade_id: str, *, solution: bool = False, locked: bool = False, points: float | None = None
 ) -> Cell:
-    marks = {"schema_version": 3, "grade_id": grade_id, "solution": solution, "locked": locked, "task": False}
-    marks |= {"grade": False} if points is None else {"grade": True, "points": points}
-    cell["metadata"] |= {"nbgrader": marks, "deletable": False} | ({"editable": False} if locked else {})
-    return cell | {"id": grade_id}
+    """The cell with nbgrader's metadata, and protected from being deleted."""
+    nbgrader = {
+        "schema_version": 3,
+        "grade_id": grade_id,
+        "solution": solution,
+        "locked": locked,
+        "task": False,
+        "grade": points is not None,
+    }
+    if points is not None:
+        nbgrader["points"] = points
+    metadata = cell["metadata"] | {"nbgrader": nbgrader, "deletable": False}
+    if locked:
+        metadata["editable"] = False
+    return cell | {"id": grade_id, "metadata": metadata}

@@ -6,12 +6,13 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 from urllib.parse import quote
 
-from nslab.course.ipynb import FORMAT, Cell, Notebook
+from nslab.course.ipynb import FORMAT, KERNELSPEC, Cell, Notebook
+from nslab.course.source.cells import SourceCell
+from nslab.course.source.exercise import SourceExercise
 from nslab.course.source.python_code import code_digest, renamed, trains
-from nslab.course.source.reading import Part, Source, SourceCell, SourceExercise
+from nslab.course.source.reading import Part, Source
 from nslab.lab.records import solution_name
 
 PARAMETERS = """\
@@ -49,26 +50,34 @@ except ModuleNotFoundError as missing:
 
 lab = {kind}({name}, PROFILE, DATA, SEED, drive=DRIVE).continuing(globals().get("lab"))"""
 
+_GITHUB_ADDRESS = re.compile(
+    r"https://github\.com/(?P<project>[\w.-]+/[\w.-]+?)(?:\.git)?/?(?:@(?P<branch>[\w./-]+))?"
+)
+
 
 def generate(source: Source, *, repository: str = "", place: str = "", solved: bool = False) -> Notebook:
     """The notebook, without outputs. `place` is its path in the repository, for the Colab badge."""
-    cells = [cell for part in source.parts for cell in _cells_of(part, source.name, repository, solved)]
+    cells: list[Cell] = []
+    for part in source.parts:
+        cells += _cells_of(part, source.name, repository, solved)
     cells += [markdown_cell("## Your progress"), code_cell("lab.summary()", "summary")]
     code = [cell for cell in cells if cell["cell_type"] == "code"]
     if not any(trains(cell["source"]) for cell in code):  # its outputs are the same on every machine
-        for cell in code[2:]:
+        _parameters, _setup, *own_code = code
+        for cell in own_code:
             cell["metadata"].setdefault("tags", []).append("nbval-check-output")
     return assemble(cells, source.name, repository, place)
 
 
 def assemble(cells: list[Cell], name: str, repository: str, place: str) -> Notebook:
     """A notebook of these cells, with a Colab badge under its title."""
-    if badge := colab_badge(repository, place):
+    badge = colab_badge(repository, place)
+    if badge:
         title, _, rest = cells[0]["source"].partition("\n")
         cells[0]["source"] = f"{title}\n\n{badge}\n{rest}"
     _assign_ids(cells)
     metadata = {
-        "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
+        "kernelspec": dict(KERNELSPEC),
         "language_info": {"name": "python"},
         "nslab": {"format": FORMAT, "name": name},
     }
@@ -77,10 +86,11 @@ def assemble(cells: list[Cell], name: str, repository: str, place: str) -> Noteb
 
 def colab_badge(repository: str, place: str) -> str:
     """A link that opens the notebook on Colab, or nothing if Colab could not find it."""
-    match = re.fullmatch(r"https://github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?/?(?:@([\w./-]+))?", repository)
-    if not match or not place:
+    github = _GITHUB_ADDRESS.fullmatch(repository)
+    if not github or not place:
         return ""
-    address = f"https://colab.research.google.com/github/{match[1]}/blob/{match[2] or 'main'}/{quote(place)}"
+    branch = github["branch"] or "main"
+    address = f"https://colab.research.google.com/github/{github['project']}/blob/{branch}/{quote(place)}"
     return f"[![Open in Colab](https://colab.research.google.com/assets/colab-badge.svg)]({address})"
 
 
@@ -101,7 +111,8 @@ def _cells_of(part: Part, name: str, repository: str, solved: bool) -> Iterator[
 def setup_cells(kind: str, name: str, repository: str) -> list[Cell]:
     """The parameters, and the cell that makes `lab`: a `Lab` or an `Assignment`."""
     setup = _SETUP.format(kind=kind, repository=json.dumps(repository), name=json.dumps(name))
-    setup += "\nworking = lab.working" if kind == "Lab" else ""
+    if kind == "Lab":
+        setup += "\nworking = lab.working"
     return [code_cell(PARAMETERS, "parameters"), folded_cell(setup, "setup")]
 
 
@@ -118,14 +129,16 @@ def markdown_cell(text: str) -> Cell:
     return {"cell_type": "markdown", "metadata": {}, "source": text}
 
 
-def code_cell(text: str, *tags: str, **metadata: Any) -> Cell:
-    metadata |= {"tags": list(tags)} if tags else {}
+def code_cell(text: str, *tags: str) -> Cell:
+    metadata = {"tags": list(tags)} if tags else {}
     return {"cell_type": "code", "metadata": metadata, "source": text, "outputs": [], "execution_count": None}
 
 
 def folded_cell(text: str, tag: str) -> Cell:
     """A code cell that JupyterLab and Colab both show closed."""
-    return code_cell(text, tag, jupyter={"source_hidden": True}, cellView="form")
+    cell = code_cell(text, tag)
+    cell["metadata"].update(jupyter={"source_hidden": True}, cellView="form")
+    return cell
 
 
 def _assign_ids(cells: list[Cell]) -> None:
@@ -134,11 +147,14 @@ def _assign_ids(cells: list[Cell]) -> None:
     for cell in cells:
         if "id" in cell:
             continue
-        if cell["cell_type"] == "markdown":
-            stem = hashlib.sha256(cell["source"].encode()).hexdigest()[:8]
-        elif cell["metadata"].get("tags") in (["parameters"], ["setup"]):
-            stem = cell["metadata"]["tags"][0]
-        else:
-            stem = code_digest(cell["source"])[:8]
+        stem = _id_stem(cell)
         seen[stem] += 1
         cell["id"] = stem if seen[stem] == 1 else f"{stem}-{seen[stem]}"
+
+
+def _id_stem(cell: Cell) -> str:
+    if cell["cell_type"] == "markdown":
+        return hashlib.sha256(cell["source"].encode()).hexdigest()[:8]
+    if cell["metadata"].get("tags") in (["parameters"], ["setup"]):
+        return cell["metadata"]["tags"][0]
+    return code_digest(cell["source"])[:8]

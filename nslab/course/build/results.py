@@ -1,6 +1,7 @@
 """docs/results.md, written from the findings that the notebooks carry."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from nslab.course.build.stored import current_runs
 from nslab.course.ipynb import Notebook, displayed
@@ -19,34 +20,55 @@ brackets say whose it is and how their experiment differs.
 
 def results_page(notebooks: Mapping[str, Notebook]) -> str:
     """The page, from notebooks by their paths in the course."""
-    return _HEAD + "".join(f"{line}\n" for place, nb in notebooks.items() for line in _section(place, nb))
+    page = _HEAD
+    for place, notebook in notebooks.items():
+        for line in _section(place, notebook):
+            page += f"{line}\n"
+    return page
 
 
 def _section(place: str, notebook: Notebook) -> Iterator[str]:
-    yield from ("", f"## [{notebook['metadata']['nslab']['name']}](../{place})", "")
+    name = notebook["metadata"]["nslab"]["name"]
+    yield from ("", f"## [{name}](../{place})", "")
     runs = current_runs(notebook)
     if "0" not in runs:
         yield "No run of the current code is stored."
         return
     run = runs["0"]
     yield f"Seed 0 took {run['seconds']:.0f} s and {run['peak_mb']:,} MB on {run['machine']}."
-    records = {
-        int(seed): run.get("findings") or displayed(notebook, FINDING_MIME) for seed, run in runs.items()
-    }
-    by_seed = {seed: {r["key"]: Finding.from_record(r) for r in records[seed]} for seed in sorted(records)}
-    if not by_seed[0]:
-        return
-    yield ""
-    yield _row("Key", "Claim", "Data", *(f"Seed {seed}" for seed in by_seed), "Holds on seeds", "Published")
-    yield _row(*["---"] * (5 + len(by_seed)))
+    by_seed = {int(seed): _findings(runs[seed], notebook) for seed in sorted(runs, key=int)}
+    if by_seed[0]:
+        yield ""
+        yield from _table(by_seed)
+
+
+def _findings(run: Mapping[str, Any], notebook: Notebook) -> dict[str, Finding]:
+    """A run's findings by their keys. Seed 0's are in the notebook's outputs, and the others' in their records."""
+    records = run["findings"] if "findings" in run else displayed(notebook, FINDING_MIME)
+    return {record["key"]: Finding.from_record(record) for record in records}
+
+
+def _table(by_seed: Mapping[int, Mapping[str, Finding]]) -> Iterator[str]:
+    seed_titles = [f"Seed {seed}" for seed in by_seed]
+    titles = ["Key", "Claim", "Data", *seed_titles, "Holds on seeds", "Published"]
+    yield _row(titles)
+    yield _row(["---"] * len(titles))
     for key, finding in by_seed[0].items():
-        values = [findings[key].measured if key in findings else "" for findings in by_seed.values()]
-        held = [str(seed) for seed, findings in by_seed.items() if key in findings and findings[key].holds]
-        yield _row(
-            f"`{key}`", finding.claim, finding.data, *values, ", ".join(held) or "none", finding.reference
-        )
+        values = []
+        holds_on = []
+        for seed, findings in by_seed.items():
+            values.append(findings[key].measured if key in findings else "")
+            if key in findings and findings[key].holds:
+                holds_on.append(str(seed))
+        seeds = ", ".join(holds_on) or "none"
+        yield _row([f"`{key}`", finding.claim, finding.data, *values, seeds, finding.reference])
 
 
-def _row(*cells: str) -> str:
-    plain = (" ".join(cell.replace("|", r"\|").replace("<", "&lt;").split()) for cell in cells)
-    return f"| {' | '.join(plain)} |"
+def _row(cells: list[str]) -> str:
+    return f"| {' | '.join(_escaped(cell) for cell in cells)} |"
+
+
+def _escaped(text: str) -> str:
+    """Text on one line, with nothing that Markdown would take for a border or a tag."""
+    one_line = " ".join(text.split())
+    return one_line.replace("|", r"\|").replace("<", "&lt;")

@@ -32,9 +32,8 @@ if found is None or found.origin is None:  # a folder of that name is not the pa
 
 def self_contained(notebook: Notebook, wheel_name: str, wheel: bytes) -> Notebook:
     """The notebook with one more cell, before its set-up, that installs this wheel."""
-    code = LIBRARY_TITLE + _LIBRARY.format(
-        name=json.dumps(wheel_name), content=base64.b64encode(wheel).decode()
-    )
+    content = base64.b64encode(wheel).decode()
+    code = LIBRARY_TITLE + _LIBRARY.format(name=json.dumps(wheel_name), content=content)
     cells = list(notebook["cells"])
     setup = next(index for index, cell in enumerate(cells) if "setup" in tags(cell))
     cells.insert(setup, folded_cell(code, "library") | {"id": "library"})

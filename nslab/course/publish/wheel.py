@@ -9,35 +9,52 @@ from pathlib import Path
 
 import nslab
 
+_NOT_PACKED = {"__pycache__", "bundled"}
+
 
 def wheel() -> tuple[str, bytes]:
     """The file's name and content. It is packed from the installed package, so it needs no checkout."""
-    package, info = Path(nslab.__path__[0]), f"nslab-{nslab.__version__}.dist-info"
-    files = {
-        path.relative_to(package.parent).as_posix(): path.read_bytes()
-        for path in sorted(package.rglob("*"))
-        if path.is_file() and not {"__pycache__", "bundled"} & {*path.relative_to(package).parts}
-    }
-    core = [line for line in metadata.requires("nslab") or () if "extra ==" not in line]
+    dist_info = f"nslab-{nslab.__version__}.dist-info"
+    files = _package_files()
+    for name, lines in _descriptions().items():
+        files[f"{dist_info}/{name}"] = "".join(f"{line}\n" for line in lines).encode()
+    record = "".join(f"{name},sha256={_checksum(data)},{len(data)}\n" for name, data in files.items())
+    files[f"{dist_info}/RECORD"] = f"{record}{dist_info}/RECORD,,\n".encode()
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in files.items():
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+    return f"nslab-{nslab.__version__}-py3-none-any.whl", buffer.getvalue()
+
+
+def _package_files() -> dict[str, bytes]:
+    package = Path(nslab.__path__[0])
+    files = {}
+    for path in sorted(package.rglob("*")):
+        place = path.relative_to(package.parent)
+        if path.is_file() and _NOT_PACKED.isdisjoint(place.parts):
+            files[place.as_posix()] = path.read_bytes()
+    return files
+
+
+def _descriptions() -> dict[str, list[str]]:
+    """The lines of each file that describes the wheel. It requires only the core, and has no extras."""
     about = [
         "Metadata-Version: 2.1",
         "Name: nslab",
         f"Version: {nslab.__version__}",
         "Requires-Python: >=3.11",
     ]
-    texts = {
-        "METADATA": [*about, *(f"Requires-Dist: {line}" for line in core)],
+    for requirement in metadata.requires("nslab") or ():
+        if "extra ==" not in requirement:
+            about.append(f"Requires-Dist: {requirement}")
+    return {
+        "METADATA": about,
         "WHEEL": ["Wheel-Version: 1.0", "Generator: nslab", "Root-Is-Purelib: true", "Tag: py3-none-any"],
         "entry_points.txt": ["[console_scripts]", "nslab = nslab.cli:main"],
     }
-    files |= {f"{info}/{name}": ("\n".join(lines) + "\n").encode() for name, lines in texts.items()}
-    record = "".join(f"{name},sha256={_checksum(data)},{len(data)}\n" for name, data in files.items())
-    files[f"{info}/RECORD"] = f"{record}{info}/RECORD,,\n".encode()
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-        for name, data in files.items():
-            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
-    return f"nslab-{nslab.__version__}-py3-none-any.whl", buffer.getvalue()
 
 
 def _checksum(data: bytes) -> str:
-    return base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
+    digest = hashlib.sha256(data).digest()
+    return base64.urlsafe_b64encode(digest).rstrip(b"=").decode()

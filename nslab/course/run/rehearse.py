@@ -3,12 +3,14 @@
 import ast
 import contextlib
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from nslab.course.source.cells import SourceCell
+from nslab.course.source.exercise import SourceExercise
 from nslab.course.source.python_code import trains
-from nslab.course.source.reading import Source, SourceCell, SourceExercise
+from nslab.course.source.reading import Source
 from nslab.course.source.slicing import names_in, needed_for
 from nslab.errors import InputError
 from nslab.lab import Assignment, Lab
@@ -27,49 +29,76 @@ class Trial:
     @property
     def surprise(self) -> str:
         """What is amiss, or "". A wrong answer that merely crashes proves nothing about a test."""
-        if error := self.verdict.details.get("error"):
+        error = self.verdict.details.get("error")
+        if error:
             return f"raised {error}"
+        if self.verdict.status == self.wanted:
+            return ""
         said = f"{self.verdict.status}. {self.verdict.text}".strip()
-        return "" if self.verdict.status == self.wanted else f"should be {self.wanted!r}, but is {said}"
+        return f"should be {self.wanted!r}, but is {said}"
 
 
 def rehearse(source: Source, seeds: Sequence[int] = (0,)) -> list[Trial]:
     """Run the exercises, and of the other code only the statements that define what they need.
 
-    An assignment's hidden tests are tried on each of the seeds.
+    An assignment's hidden tests are tried on each of the seeds. Code that raises or exits outside a test is
+    a trial that went wrong, and the last one.
     """
+    kind = Assignment if source.graded else Lab
     trials: list[Trial] = []
     with contextlib.redirect_stdout(io.StringIO()):
-        lab = (Assignment if source.graded else Lab)(source.name, "smoke", "builtin")
+        lab = kind(source.name, "smoke", "builtin")
         namespace: dict[str, Any] = {"__name__": "__main__", "lab": lab, "working": lab.working}
         for part in _needed(source):
-            if isinstance(part, str):
-                exec(part, namespace)
-            else:
-                trials += _try(part, lab, namespace, seeds if source.graded else [0])
+            try:
+                if isinstance(part, str):
+                    exec(part, namespace)
+                else:
+                    trials += _try_exercise(part, lab, namespace, seeds)
+            except (Exception, SystemExit) as error:
+                trials.append(_crash(part, error))
+                break
     return trials
 
 
-def _try(
+def _crash(part: str | SourceExercise, error: BaseException) -> Trial:
+    place = f"`{part.splitlines()[0]}`" if isinstance(part, str) else part.name
+    verdict = Verdict(FAILED, details={"error": f"{type(error).__name__}: {error}"})
+    return Trial(place, "so nothing after it was tried", PASSED, verdict)
+
+
+def _try_exercise(
     exercise: SourceExercise, lab: Lab, namespace: dict[str, Any], seeds: Sequence[int]
 ) -> Iterator[Trial]:
     name = exercise.name
     exec("\n".join([exercise.stub, exercise.check, *exercise.hidden]), namespace)
-    stub, known = namespace[name], lab.exercises[name]
+    attempts = [("the stub", NOT_ATTEMPTED, namespace[name])]
+    registered = lab.exercises[name]
     exec("\n".join([exercise.solved, *exercise.wrong, *exercise.right]), namespace)
-    attempts = [("the stub", NOT_ATTEMPTED, stub), ("the solution", PASSED, namespace[name])]
-    attempts += [(answer.__name__, PASSED, answer) for answer in known.right_answers]
-    attempts += [(answer.__name__, FAILED, answer) for answer in known.wrong_answers]
-    hidden = [namespace[test.function] for test in exercise.tests if test.hidden]
+    attempts.append(("the solution", PASSED, namespace[name]))
+    attempts += [(answer.__name__, PASSED, answer) for answer in registered.right_answers]
+    attempts += [(answer.__name__, FAILED, answer) for answer in registered.wrong_answers]
+    hidden_tests = [namespace[test.function] for test in exercise.tests if test.hidden]
     for label, wanted, attempt in attempts:
-        visible = judge(known.check, attempt)
+        visible = judge(registered.check, attempt)
+        if not hidden_tests:
+            yield Trial(name, label, wanted, visible)
+            continue
         for seed in seeds:
-            # An assignment's hidden tests must catch a wrong answer by themselves, whatever the check says.
-            verdicts = (judge_hidden(test, attempt, seed) for test in hidden)
-            verdict = next((v for v in verdicts if v.status != PASSED), Verdict(PASSED))
-            if not hidden or (wanted == PASSED and visible.status != PASSED):
+            # Hidden tests must catch a wrong answer by themselves, whatever the visible one says.
+            verdict = _hidden_verdict(hidden_tests, attempt, seed)
+            if wanted == PASSED and visible.status != PASSED:
                 verdict = visible
-            yield Trial(name, f"{label}, seed {seed}" if hidden else label, wanted, verdict)
+            yield Trial(name, f"{label}, seed {seed}", wanted, verdict)
+
+
+def _hidden_verdict(tests: Sequence[Callable[..., Any]], attempt: Any, seed: int) -> Verdict:
+    """The verdict of the first test that the attempt does not pass, if there is one."""
+    for test in tests:
+        verdict = judge_hidden(test, attempt, seed)
+        if verdict.status != PASSED:
+            return verdict
+    return Verdict(PASSED)
 
 
 def _needed(source: Source) -> list[str | SourceExercise]:

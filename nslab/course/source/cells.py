@@ -4,16 +4,27 @@ import ast
 import re
 from dataclasses import dataclass
 
-BEGIN, END = "# BEGIN SOLUTION", "# END SOLUTION"
+BEGIN = "# BEGIN SOLUTION"
+END = "# END SOLUTION"
 
 MARKDOWN = ("prose", "hints", "written", "rubric")
 ONLY_IN_ASSIGNMENTS = ("hidden", "experiment", "written", "rubric")
 
-_KINDS = {
-    ("code", ""): "code",
-    **{("code", t): t for t in ("setup", "exercise", "check", "wrong", "right", "hidden", "experiment")},
-    **{("markdown", "" if kind == "prose" else kind): kind for kind in MARKDOWN},
+_KIND_BY_TITLE = {
+    "": "code",
+    "setup": "setup",
+    "exercise": "exercise",
+    "check": "check",
+    "wrong": "wrong",
+    "right": "right",
+    "hidden": "hidden",
+    "experiment": "experiment",
+    "[markdown]": "prose",
+    "hints [markdown]": "hints",
+    "written [markdown]": "written",
+    "rubric [markdown]": "rubric",
 }
+"""A title is what follows `# %%`."""
 
 
 @dataclass(frozen=True)
@@ -25,38 +36,60 @@ class SourceCell:
 
 class Malformed(Exception):
     def __init__(self, line: int, cause: str) -> None:
-        self.line, self.cause = line, cause
+        self.line = line
+        self.cause = cause
 
 
 def read_cells(text: str) -> list[SourceCell]:
     """We read the format ourselves, for the line numbers, and because importing jupytext takes seconds."""
     text = re.sub(r"[ \t]+$", "", text, flags=re.M)
     preamble, *chunks = re.split(r"^(?=# ?%%)", text, flags=re.M)
-    if not chunks or any(row and not row.startswith("#") for row in preamble.split("\n")):
+    if not chunks or _rows_of_code(preamble):
         raise Malformed(1, "a source begins with a cell marker, `# %% [markdown]`")
-    cells, line = [], preamble.count("\n") + 1
+    cells = []
+    line = preamble.count("\n") + 1
     for chunk in chunks:
-        marker, _, body = chunk.partition("\n")
-        title, is_markdown = re.subn(r"\s*\[(markdown|md)\]", "", marker.partition("%%")[2])
-        kind = _KINDS.get(("markdown" if is_markdown else "code", title.strip()))
-        if kind is None:
-            titles = ", ".join(
-                f"{t} [markdown]".strip() if k == "markdown" else t or "nothing" for k, t in _KINDS
-            )
-            raise Malformed(line, f"unknown cell marker {marker!r}; after `# %%` comes one of: {titles}")
-        if not is_markdown:
-            parse_at(chunk, line)
-        elif stray := [n for n, row in enumerate(chunk.split("\n")) if row and not row.startswith("#")]:
-            raise Malformed(line + stray[0], "code in a markdown cell; is a `# %%` missing above it?")
-        body = re.sub(r"^# ?", "", body, flags=re.M) if is_markdown else body
-        if body.strip():
-            cells.append(SourceCell(kind, body.strip("\n"), line))
+        cell = _read_cell(chunk, line)
+        if cell.text.strip():
+            cells.append(cell)
         line += chunk.count("\n")
     return cells
 
 
+def _read_cell(chunk: str, line: int) -> SourceCell:
+    marker, _, body = chunk.partition("\n")
+    kind = _kind_of(marker, line)
+    if kind in MARKDOWN:
+        stray = _rows_of_code(chunk)
+        if stray:
+            raise Malformed(line + stray[0], "code in a markdown cell; is a `# %%` missing above it?")
+        body = re.sub(r"^# ?", "", body, flags=re.M)
+    else:
+        parse_at(chunk, line)
+    return SourceCell(kind, body.strip("\n"), line)
+
+
+def _kind_of(marker: str, line: int) -> str:
+    _, _, written = marker.partition("%%")
+    title, markdown_flags = re.subn(r"\s*\[(markdown|md)\]", "", written)
+    title = title.strip()
+    if markdown_flags:
+        title = f"{title} [markdown]".strip()
+    if title not in _KIND_BY_TITLE:
+        titles = ", ".join(known or "nothing" for known in _KIND_BY_TITLE)
+        raise Malformed(line, f"unknown cell marker {marker!r}; after `# %%` comes one of: {titles}")
+    return _KIND_BY_TITLE[title]
+
+
+def _rows_of_code(text: str) -> list[int]:
+    """The rows, counted from 0, that are neither empty nor comments."""
+    return [index for index, row in enumerate(text.split("\n")) if row and not row.startswith("#")]
+
+
 def parse_at(code: str, line: int) -> ast.Module:
+    """Parse code that begins on this line of its source."""
     try:
         return ast.parse(code)
     except SyntaxError as error:
-        raise Malformed(line + (error.lineno or 1) - 1, f"not plain Python: {error.msg}") from None
+        line_in_code = error.lineno or 1
+        raise Malformed(line + line_in_code - 1, f"not plain Python: {error.msg}") from None

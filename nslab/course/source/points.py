@@ -2,12 +2,18 @@
 
 import ast
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from nslab.course.source.cells import Malformed, SourceCell
 from nslab.course.source.python_code import global_names, trains
 
-_COLUMNS = ("student", "score", "max_score", "status", "notes")
+_GRADES_COLUMNS = ("student", "score", "max_score", "status", "notes")
+"""The sheet of grades has these beside a column for each exercise, so no exercise can take their names."""
+
+_QUESTION_HEADING = re.compile(
+    r"#+ Question (?P<number>\w+)\b.*\((?P<points>\d+(?:\.\d+)?) points?\)$", re.M | re.A
+)
 
 
 @dataclass(frozen=True)
@@ -28,68 +34,85 @@ class SourceQuestion:
 
 def read_tests(exercise: str, cells: list[SourceCell]) -> list[SourceTest]:
     """The tests in an exercise's check cell and hidden cells."""
-    tests = [
-        _test(exercise, cell, node, decorator)
-        for cell in cells
-        for node in ast.parse(cell.text).body
-        if isinstance(node, ast.FunctionDef)
-        for decorator in node.decorator_list
-        if ast.unparse(decorator).startswith(f"lab.{cell.kind}(")
-    ]
-    if sum(not test.hidden for test in tests) != 1 or len({test.function for test in tests}) < len(tests):
+    tests: list[SourceTest] = []
+    for cell in cells:
+        tests += _tests_in(cell, exercise)
+    visible = [test for test in tests if not test.hidden]
+    functions = {test.function for test in tests}
+    if len(visible) != 1 or len(functions) < len(tests):
         raise Malformed(cells[0].line, f"`{exercise}` needs one visible test, and a new name for each test")
     return tests
 
 
-def _test(exercise: str, cell: SourceCell, node: ast.FunctionDef, decorator: ast.expr) -> SourceTest:
-    line, hidden = cell.line + decorator.lineno, cell.kind == "hidden"
-    written = re.fullmatch(rf"lab\.\w+\('{exercise}', points=(\d+(?:\.\d+)?)\)", ast.unparse(decorator))
-    if not written:
-        raise Malformed(
-            line, f'write this as `@lab.{cell.kind}("{exercise}", points=2)`, with a plain number'
-        )
-    title = " ".join((ast.get_docstring(node) or "").split())
-    if hidden and (not title or len(node.args.args) != 2):
-        raise Malformed(
-            line,
-            "a hidden test takes (attempt, rng), and has a docstring, which is its title in the feedback",
-        )
-    return SourceTest(node.name, title or "The visible test.", float(written[1]), hidden)
+def _tests_in(cell: SourceCell, exercise: str) -> Iterator[SourceTest]:
+    for statement in ast.parse(cell.text).body:
+        if not isinstance(statement, ast.FunctionDef):
+            continue
+        for decorator in statement.decorator_list:
+            if ast.unparse(decorator).startswith(f"lab.{cell.kind}("):
+                yield _test(exercise, cell, statement, decorator)
+
+
+def _test(exercise: str, cell: SourceCell, function: ast.FunctionDef, decorator: ast.expr) -> SourceTest:
+    line = cell.line + decorator.lineno
+    pattern = rf"lab\.\w+\('{exercise}', points=(?P<points>\d+(?:\.\d+)?)\)"
+    declaration = re.fullmatch(pattern, ast.unparse(decorator))
+    if not declaration:
+        example = f'@lab.{cell.kind}("{exercise}", points=2)'
+        raise Malformed(line, f"write this as `{example}`, with a plain number")
+    docstring = ast.get_docstring(function) or ""
+    title = " ".join(docstring.split())
+    hidden = cell.kind == "hidden"
+    if hidden and (not title or len(function.args.args) != 2):
+        rule = "a hidden test takes (attempt, rng), and has a docstring, which is its title in the feedback"
+        raise Malformed(line, rule)
+    return SourceTest(function.name, title or "The visible test.", float(declaration["points"]), hidden)
 
 
 def read_question(cell: SourceCell, rubrics: list[SourceCell]) -> SourceQuestion:
-    heading = re.match(r"#+ Question (\w+)\b.*\((\d+(?:\.\d+)?) points?\)$", cell.text, flags=re.M | re.A)
+    heading = _QUESTION_HEADING.match(cell.text)
     if not heading:
-        raise Malformed(
-            cell.line, "a written cell begins with a heading like `# ### Question 1: why? (4 points)`"
-        )
+        example = "# ### Question 1: why? (4 points)"
+        raise Malformed(cell.line, f"a written cell begins with a heading like `{example}`")
     if len(rubrics) != 1:
         raise Malformed(cell.line, "a written cell needs one `# %% rubric [markdown]` cell after it")
-    return SourceQuestion(f"question_{heading[1]}", cell.text, rubrics[0].text, float(heading[2]))
+    name = f"question_{heading['number']}"
+    return SourceQuestion(name, cell.text, rubrics[0].text, float(heading["points"]))
 
 
 def refuse_ungradable(cells: list[SourceCell], exercises: list[str]) -> None:
     """The grader runs the given code and the tests by themselves, before it has any student's answer."""
     if not exercises:
         raise Malformed(1, "an assignment needs at least one `# %% exercise` cell")
-    given: set[str] = set()
-    theirs = set(exercises)
+    available: set[str] = set()  # to the grader
+    unavailable = set(exercises)  # and whatever the experiments define
     for cell in cells:
-        if cell.kind not in ("code", "check", "hidden", "experiment", "exercise"):
-            continue
-        bound, used = global_names(cell.text)
         if cell.kind == "experiment":
-            theirs |= bound - given
+            unavailable |= global_names(cell.text).bound - available
         elif cell.kind == "exercise":
-            if bound & {*_COLUMNS} or not all(name.isascii() for name in bound):
-                raise Malformed(cell.line, f"an exercise's name is in ASCII, and not {', '.join(_COLUMNS)}")
-        elif needs := sorted((used - bound) & theirs) or ["training"] * trains(cell.text):
-            advice = (
-                "make it a `# %% experiment` cell" if cell.kind == "code" else "a test gets only its attempt"
-            )
-            raise Malformed(cell.line, f"the grader cannot run this cell, which needs {needs[0]}; {advice}")
-        elif cell.kind == "hidden" and bound & given:
-            raise Malformed(cell.line, f"{min(bound & given)} is already defined above; choose another name")
-        else:
-            given |= bound
-            theirs -= bound
+            _refuse_unfit_name(cell)
+        elif cell.kind in ("code", "check", "hidden"):
+            _refuse_unmet_needs(cell, unavailable)
+            bound = global_names(cell.text).bound
+            redefined = bound & available
+            if cell.kind == "hidden" and redefined:
+                raise Malformed(cell.line, f"{min(redefined)} is already defined above; choose another name")
+            available |= bound
+            unavailable -= bound
+
+
+def _refuse_unfit_name(exercise: SourceCell) -> None:
+    for name in global_names(exercise.text).bound:
+        if name in _GRADES_COLUMNS or not name.isascii():
+            reserved = ", ".join(_GRADES_COLUMNS)
+            raise Malformed(exercise.line, f"an exercise's name is in ASCII, and not {reserved}")
+
+
+def _refuse_unmet_needs(cell: SourceCell, unavailable: set[str]) -> None:
+    bound, used = global_names(cell.text)
+    needs = sorted((used - bound) & unavailable)
+    if trains(cell.text):
+        needs.append("training")
+    if needs:
+        advice = "make it a `# %% experiment` cell" if cell.kind == "code" else "a test gets only its attempt"
+        raise Malformed(cell.line, f"the grader cannot run this cell, which needs {needs[0]}; {advice}")

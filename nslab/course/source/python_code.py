@@ -4,11 +4,13 @@ import ast
 import hashlib
 import symtable
 from functools import lru_cache
+from typing import NamedTuple
 
 
 def code_digest(*cells: str) -> str:
     """A hash that ignores comments, docstrings and layout, and is the same in every version of Python."""
-    return hashlib.sha256("\0".join(map(_canonical_cell, cells)).encode()).hexdigest()[:16]
+    canonical = "\0".join(_canonical_cell(cell) for cell in cells)
+    return hashlib.sha256(canonical.encode()).hexdigest()[:16]
 
 
 @lru_cache(maxsize=8192)  # a build asks about each cell several times
@@ -17,49 +19,76 @@ def _canonical_cell(cell: str) -> str:
 
 
 def _canonical(node: object) -> str:
-    if isinstance(node, list):
-        return "".join(f"{text}," for text in map(_canonical, node) if text)
-    if (
-        isinstance(node, ast.Expr)
-        and isinstance(node.value, ast.Constant)
-        and isinstance(node.value.value, str)
-    ):
-        return ""
-    if isinstance(node, ast.JoinedStr):  # some versions pad an f-string with empty pieces
-        return f"f({_canonical([v for v in node.values if not isinstance(v, ast.Constant) or v.value])})"
-    if isinstance(node, ast.AST):  # newer versions add fields, which are empty in code that older ones read
-        fields = [(name, value) for name, value in ast.iter_fields(node) if value is not None and value != []]
-        return f"{type(node).__name__}({''.join(f'{n}={t};' for n, v in fields if (t := _canonical(v)))})"
-    return ascii(node)
+    """A syntax tree as text. Notebooks store digests of this text, so it must never change."""
+    match node:
+        case list():
+            texts = [_canonical(child) for child in node]
+            return "".join(f"{text}," for text in texts if text)
+        case ast.Expr(value=ast.Constant(value=str())):  # a docstring
+            return ""
+        case ast.JoinedStr():  # some versions pad an f-string with empty pieces
+            pieces = [piece for piece in node.values if not isinstance(piece, ast.Constant) or piece.value]
+            return f"f({_canonical(pieces)})"
+        case ast.AST():
+            return f"{type(node).__name__}({_canonical_fields(node)})"
+        case _:
+            return ascii(node)
+
+
+def _canonical_fields(node: ast.AST) -> str:
+    """Empty fields are left out: newer versions add fields, which are empty in code that older ones read."""
+    fields = ""
+    for name, value in ast.iter_fields(node):
+        text = "" if value is None else _canonical(value)
+        if text:
+            fields += f"{name}={text};"
+    return fields
 
 
 def renamed(code: str, old: str, new: str) -> str:
     """One definition under a new name, its references to itself included. Attributes and text are kept."""
     module = ast.parse(code)
     rows = [row.encode() for row in code.split("\n")]  # the tree counts columns in bytes
-    first = module.body[0].lineno - 1
-    places = [(first, rows[first].index(f" {old}".encode()) + 1)]
-    places += [
-        (n.lineno - 1, n.col_offset) for n in ast.walk(module) if isinstance(n, ast.Name) and n.id == old
-    ]
-    for row, column in sorted(places, reverse=True):
-        rows[row] = rows[row][:column] + new.encode() + rows[row][column + len(old.encode()) :]
+    header_row = module.body[0].lineno - 1
+    header_column = rows[header_row].index(f" {old}".encode()) + 1
+    places = [(header_row, header_column)]
+    for node in ast.walk(module):
+        if isinstance(node, ast.Name) and node.id == old:
+            places.append((node.lineno - 1, node.col_offset))
+    for row, start in sorted(places, reverse=True):  # from the end, so that earlier columns stay true
+        end = start + len(old.encode())
+        rows[row] = rows[row][:start] + new.encode() + rows[row][end:]
     return b"\n".join(rows).decode()
 
 
 def trains(code: str) -> bool:
     """Whether the code calls `fit`, `sweep` or `lab.train`."""
-    calls = (ast.unparse(node.func) for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Call))
-    return any(call == "lab.train" or call.split(".")[-1] in ("fit", "sweep") for call in calls)
+    for node in ast.walk(ast.parse(code)):
+        if isinstance(node, ast.Call):
+            called = ast.unparse(node.func)
+            if called == "lab.train" or called.split(".")[-1] in ("fit", "sweep"):
+                return True
+    return False
 
 
-def global_names(code: str) -> tuple[set[str], set[str]]:
+class GlobalNames(NamedTuple):
+    bound: set[str]
+    used: set[str]
+
+
+def global_names(code: str) -> GlobalNames:
     """The global names that some code binds, and those that it reads at any depth."""
     module = symtable.symtable(code, "<cell>", "exec")
-    bound = {s.get_name() for s in module.get_symbols() if s.is_assigned() or s.is_imported()}
-    used, scopes = set(), [module]
+    bound = set()
+    for symbol in module.get_symbols():
+        if symbol.is_assigned() or symbol.is_imported():
+            bound.add(symbol.get_name())
+    used = set()
+    scopes = [module]
     while scopes:
         scope = scopes.pop()
-        used |= {s.get_name() for s in scope.get_symbols() if s.is_referenced() and s.is_global()}
+        for symbol in scope.get_symbols():
+            if symbol.is_referenced() and symbol.is_global():
+                used.add(symbol.get_name())
         scopes += scope.get_children()
-    return bound, used
+    return GlobalNames(bound, used)

@@ -32,6 +32,7 @@ _CORE = (
     "graphviz",
 )
 _LAB = ("jupyterlab", "papermill", "jupytext")
+_LEAST_FREE_BYTES = 256 * 2**20
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,7 @@ class Diagnosis:
 
 def examine() -> Iterator[Diagnosis]:
     yield Diagnosis("nslab", nslab.__version__)
-    remedy = "" if sys.version_info[:2] <= (3, 13) else "the course is tested on Python 3.11 to 3.13; use one"
-    yield Diagnosis(
-        "Python", f"{platform.python_version()} on {platform.system()} {platform.machine()}", remedy
-    )
+    yield _python()
     packages = {name: _package(name) for name in _CORE + _LAB}
     yield from packages.values()
     if not packages["torch"].remedy:
@@ -56,20 +54,34 @@ def examine() -> Iterator[Diagnosis]:
     yield _folder("cache", cache_folder(), "NSLAB_CACHE")
     yield _folder("checkpoints", checkpoint_folder(), "NSLAB_CHECKPOINTS")
     yield _mirror()
-    missing = [name for name in DATASETS if not is_cached(name)]
-    state = f"not yet downloaded: {', '.join(missing)} (`nslab data fetch` gets them now)"
-    yield Diagnosis("data", state if missing else "all downloaded")
+    yield _data()
     yield _models()
+
+
+def _python() -> Diagnosis:
+    state = f"{platform.python_version()} on {platform.system()} {platform.machine()}"
+    if sys.version_info[:2] > (3, 13):
+        return Diagnosis("Python", state, "the course is tested on Python 3.11 to 3.13; use one")
+    return Diagnosis("Python", state)
+
+
+def _data() -> Diagnosis:
+    missing = [name for name in DATASETS if not is_cached(name)]
+    return _downloads("data", missing, "nslab data fetch")
 
 
 def _models() -> Diagnosis:
     if not find_spec("transformers"):
-        return Diagnosis(
-            "models", 'sections that need one are skipped (`pip install ".[pretrained]"` adds them)'
-        )
+        state = 'sections that need one are skipped (`pip install ".[pretrained]"` adds them)'
+        return Diagnosis("models", state)
     missing = [model.title for name, model in hub.MODELS.items() if not hub.is_cached(name)]
-    state = f"not yet downloaded: {', '.join(missing)} (`nslab data fetch --models` gets them now)"
-    return Diagnosis("models", state if missing else "all downloaded")
+    return _downloads("models", missing, "nslab data fetch --models")
+
+
+def _downloads(subject: str, missing: list[str], command: str) -> Diagnosis:
+    if not missing:
+        return Diagnosis(subject, "all downloaded")
+    return Diagnosis(subject, f"not yet downloaded: {', '.join(missing)} (`{command}` gets them now)")
 
 
 def _package(name: str) -> Diagnosis:
@@ -114,7 +126,7 @@ def _folder(subject: str, folder: Path, variable: str) -> Diagnosis:
     used = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
     free = shutil.disk_usage(folder).free
     state = f"{folder}: {used / 2**20:,.0f} MB used, {free / 2**30:,.1f} GB free"
-    return Diagnosis(subject, state, remedy if free < 2**28 else "")
+    return Diagnosis(subject, state, remedy if free < _LEAST_FREE_BYTES else "")
 
 
 def _mirror() -> Diagnosis:

@@ -11,12 +11,15 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from nslab.errors import NslabError
 from nslab.files import write_atomically
 
 HOST = "127.0.0.1"
+PORTS_TO_TRY = 50
+LAST_PORT = 65535
 _NO_POP_UP = {"disabledExtensions": {"@jupyterlab/apputils-extension:announcements": True}}
 
 
@@ -25,14 +28,10 @@ def launch(workspace: Path, first: str, *, port: int = 8888, browser: bool = Tru
 
     Returns JupyterLab's exit status.
     """
-    port, token, page = _free_port(port), secrets.token_hex(24), f"/lab/tree/{quote(first)}"
-    shared = {"default_url": page, "open_browser": browser, "log_level": "WARN"}
-    place = {"ip": HOST, "port": port, "port_retries": 0, "root_dir": str(workspace.resolve())}
-    settings = {
-        "ServerApp": {**shared, **place, "allow_root": True},
-        "IdentityProvider": {"token": token},
-        "LabApp": shared,
-    }
+    port = _free_port(port)
+    token = secrets.token_hex(24)
+    page = f"/lab/tree/{quote(first)}"
+    settings = _settings(workspace, page, port, token, browser)
     # A file of our own takes the place of the user's Jupyter settings, which may turn the token off, and
     # keeps the token out of the list of processes.
     with tempfile.TemporaryDirectory() as private:
@@ -45,20 +44,33 @@ def launch(workspace: Path, first: str, *, port: int = 8888, browser: bool = Tru
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches JupyterLab, which asks before it stops
         signal.signal(signal.SIGTERM, lambda *_: server.terminate())
         while server.poll() is None:
-            if _answers(port):
+            if _is_listening(port):
                 print(f"The course is at http://{HOST}:{port}{page}?token={token}", flush=True)
                 break
             time.sleep(0.2)
         return server.wait()
 
 
-def _answers(port: int) -> bool:
+def _settings(workspace: Path, page: str, port: int, token: str, browser: bool) -> dict[str, Any]:
+    both_apps = {"default_url": page, "open_browser": browser, "log_level": "WARN"}
+    server = {
+        "ip": HOST,
+        "port": port,
+        "port_retries": 0,
+        "root_dir": str(workspace.resolve()),
+        "allow_root": True,
+    }
+    return {"ServerApp": both_apps | server, "LabApp": both_apps, "IdentityProvider": {"token": token}}
+
+
+def _is_listening(port: int) -> bool:
     with socket.socket() as client:
         return client.connect_ex((HOST, port)) == 0
 
 
 def _free_port(first: int) -> int:
-    for port in range(first, min(first + 50, 2**16)):
+    last = min(first + PORTS_TO_TRY - 1, LAST_PORT)
+    for port in range(first, last + 1):
         with socket.socket() as probe, suppress(OSError):
             probe.bind((HOST, port))
             return port

@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
 
+from nslab.course.backups import back_up
 from nslab.course.folder import handouts, select
 from nslab.course.ipynb import Notebook, cleared, read_notebook, to_text
 from nslab.errors import InputError
@@ -28,53 +28,71 @@ class Changes:
 
 def copy_course(notebooks: Path, workspace: Path, reset: Sequence[str] = ()) -> Changes:
     """Add what is missing and update what is untouched. A notebook to `reset` is backed up first."""
-    generated = (notebooks, notebooks.parent / "assignments")
-    if workspace.resolve() == notebooks.parent.resolve() or any(
-        workspace.resolve().is_relative_to(folder.resolve()) for folder in generated
-    ):
-        raise InputError(f"{workspace} holds the course's own notebooks; choose another folder to work in")
-    if workspace.exists() and not workspace.is_dir():
-        raise InputError(f"{workspace} is a file; choose a folder to work in")
+    _refuse_unfit_folder(workspace, notebooks)
     originals = handouts(notebooks)
-    to_reset = select(reset, originals)
-    handed_out, changes = _read_manifest(workspace), Changes()
-    for name, (original, place) in originals.items():
-        fresh, path = cleared(read_notebook(original)), workspace / place
-        theirs, ours = _content_at(path), _content(fresh)
-        untouched = theirs in (ours, handed_out.get(place, ours))
-        if path.exists() and not untouched and name not in to_reset:
-            changes.held_back += [name] if handed_out.get(place) != ours else []
+    to_reset = _to_reset(reset, originals)
+    # All are read first, so that one that cannot be leaves the workspace as it was.
+    fresh = {name: cleared(read_notebook(original.path)) for name, original in originals.items()}
+    handed_out = _read_manifest(workspace)
+    changes = Changes()
+    for name, (_, place) in originals.items():
+        path = workspace / place
+        newest = _content_digest(fresh[name])
+        present = _content_digest_at(path)
+        if present == newest:
+            handed_out[place] = newest
             continue
         if not path.exists():
             changes.added.append(name)
-        elif not untouched:
-            changes.backups.append(_back_up(path, workspace))
-        elif theirs != ours:
+        elif present == handed_out.get(place):
             changes.updated.append(name)
-        if theirs != ours:
-            write_atomically(path, to_text(fresh))
-        handed_out[place] = ours
+        elif name in to_reset:
+            changes.backups.append(back_up(path, workspace))
+        else:
+            if handed_out.get(place) != newest:
+                changes.held_back.append(name)
+            continue
+        write_atomically(path, to_text(fresh[name]))
+        handed_out[place] = newest
     write_atomically(workspace / MANIFEST, json.dumps({"format": FORMAT, "notebooks": handed_out}, indent=1))
     return changes
 
 
-def _content(notebook: Notebook) -> str:
+def _refuse_unfit_folder(workspace: Path, notebooks: Path) -> None:
+    folder = workspace.resolve()
+    generated = [notebooks.resolve(), (notebooks.parent / "assignments").resolve()]
+    is_course_folder = folder == notebooks.parent.resolve()
+    if is_course_folder or any(folder.is_relative_to(ours) for ours in generated):
+        raise InputError(f"{workspace} holds the course's own notebooks; choose another folder to work in")
+    if workspace.exists() and not workspace.is_dir():
+        raise InputError(f"{workspace} is a file; choose a folder to work in")
+
+
+def _to_reset(prefixes: Sequence[str], names: Collection[str]) -> list[str]:
+    """A notebook's whole name means it alone: resetting `hw1` leaves `hw10` as it is."""
+    chosen = []
+    for prefix in prefixes:
+        name = prefix.removesuffix(".ipynb")
+        chosen += [name] if name in names else select([prefix], names)
+    return chosen
+
+
+def _content_digest(notebook: Notebook) -> str:
     """A digest of the cells and their outputs. Merely opening and saving a notebook leaves it the same."""
-    cells = [(cell["cell_type"], cell["source"], cell.get("outputs", [])) for cell in notebook["cells"]]
+    cells = []
+    for cell in notebook["cells"]:
+        content = [cell["cell_type"], cell["source"], cell.get("outputs", [])]
+        if cell.get("attachments"):
+            content.append(cell["attachments"])
+        cells.append(content)
     return hashlib.sha256(json.dumps(cells, sort_keys=True).encode()).hexdigest()
 
 
-def _content_at(path: Path) -> str:
+def _content_digest_at(path: Path) -> str:
     try:
-        return _content(read_notebook(path))
+        return _content_digest(read_notebook(path))
     except InputError:
         return "unreadable"
-
-
-def _back_up(path: Path, workspace: Path) -> Path:
-    backup = workspace / "backups" / f"{path.stem}.{datetime.now():%Y-%m-%d.%H%M%S.%f}.ipynb"
-    write_atomically(backup, path.read_bytes())
-    return backup
 
 
 def _read_manifest(workspace: Path) -> dict[str, str]:

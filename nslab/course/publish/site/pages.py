@@ -9,7 +9,8 @@ from nslab.course.build.command import published_notebook, student_notebook
 from nslab.course.build.results import results_page
 from nslab.course.folder import Course
 from nslab.course.ipynb import Notebook, to_text
-from nslab.course.publish.release import Files, week_of
+from nslab.course.publish.release import week_of
+from nslab.course.publish.release_folder import Files
 from nslab.course.publish.site.links import FRONT_PAGE, without_dead_links
 from nslab.course.publish.site.notebooks import page_of
 from nslab.course.publish.site.reference import reference_pages

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from nslab.course.folder import Course
-from nslab.course.publish.release import Files
+from nslab.course.publish.release_folder import Files
 from nslab.course.publish.site.pages import COPIED_AS_IT_IS, pages
 from nslab.errors import NslabError
 
