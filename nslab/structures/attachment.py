@@ -41,24 +41,31 @@ def attachment_score(
     `punctuation=False` leaves out words whose gold label is `punct`. `subtypes=False` compares labels only
     up to a colon, so that `nmod:poss` matches `nmod`, as the CoNLL 2018 shared task did.
     """
-    gold, predicted = _trees("gold", gold), _trees("predicted", predicted)
+    gold = _as_list("gold", gold)
+    predicted = _as_list("predicted", predicted)
     if len(gold) != len(predicted):
         raise InputError(f"there are {len(gold)} gold trees but {len(predicted)} predicted ones")
-    words = right_heads = right_both = 0
+    words = right_heads = right_heads_and_labels = 0
     for number, (truth, guess) in enumerate(zip(gold, predicted), start=1):
         if truth.words != guess.words:
             raise InputError(f"sentence {number}: {_difference(truth.words, guess.words)}")
-        for head, label, guessed_head, guessed in zip(truth.heads, truth.labels, guess.heads, guess.labels):
-            if not subtypes:
-                label, guessed = label.partition(":")[0], guessed.partition(":")[0]
-            if punctuation or label != "punct":
-                words += 1
-                right_heads += head == guessed_head
-                right_both += head == guessed_head and label == guessed
-    return AttachmentScore(words, right_heads, right_both)
+        for gold_arc, guessed_arc in zip(truth.arcs(), guess.arcs()):
+            gold_label = _compared_part(gold_arc.label, subtypes)
+            if gold_label == "punct" and not punctuation:
+                continue
+            words += 1
+            if guessed_arc.head == gold_arc.head:
+                right_heads += 1
+                if _compared_part(guessed_arc.label, subtypes) == gold_label:
+                    right_heads_and_labels += 1
+    return AttachmentScore(words, right_heads, right_heads_and_labels)
 
 
-def _trees(name: str, trees: Iterable[DependencyTree] | DependencyTree) -> list[DependencyTree]:
+def _compared_part(label: str, subtypes: bool) -> str:
+    return label if subtypes else label.partition(":")[0]
+
+
+def _as_list(name: str, trees: Iterable[DependencyTree] | DependencyTree) -> list[DependencyTree]:
     trees = [trees] if isinstance(trees, DependencyTree) else list(trees)
     for tree in trees:
         if not isinstance(tree, DependencyTree):

@@ -70,9 +70,12 @@ class BracketScore:
 
 
 class _Sentence(NamedTuple):
+    """The parts of a tree that are scored."""
+
     words: list[str]
     tags: list[str | None]
     brackets: Counter[tuple[int, int, str]]
+    """Each is (start, end, label)."""
 
 
 def bracket_score(
@@ -94,68 +97,102 @@ def bracket_score(
         raise InputError(f"there are {len(golds)} gold trees but {len(guesses)} predicted ones")
     total: Counter[str] = Counter()
     for number, (gold_tree, guessed_tree) in enumerate(zip(golds, guesses), start=1):
-        gold = _read(gold_tree, rules, f"gold tree {number}")
-        guess = _read(Tree("") if guessed_tree is None else guessed_tree, rules, f"predicted tree {number}")
+        if guessed_tree is None:
+            guessed_tree = Tree("")
+        gold = _scored_parts(gold_tree, rules, f"gold tree {number}")
+        guess = _scored_parts(guessed_tree, rules, f"predicted tree {number}")
         if skip and (not guess.words or guess.words != gold.words):
             total["skipped"] += 1
             continue
-        if guess.words != gold.words and guessed_tree is not None and guessed_tree.leaves():
+        if guess.words != gold.words and guessed_tree.leaves():
             raise InputError(
                 f"sentence {number}: {_difference(gold.words, guess.words)}, once punctuation and traces are taken "
                 "out by their tags; mend the words or the tags, or pass skip=True to leave such sentences out"
             )
-        total.update(
-            sentences=1,
-            exact_sentences=int(gold.words == guess.words and gold.brackets == guess.brackets),
-            gold=gold.brackets.total(),
-            predicted=guess.brackets.total(),
-            matched=(gold.brackets & guess.brackets).total(),
-            crossing=_crossing(gold, guess),
-            words=len(gold.words),
-            right_tags=sum(tag is not None and tag == other for tag, other in zip(gold.tags, guess.tags)),
-        )
+        total.update(_counts(gold, guess))
     return BracketScore(**total)
 
 
-def _read(tree: Tree, rules: BracketRules, name: str) -> _Sentence:
+def _counts(gold: _Sentence, guess: _Sentence) -> dict[str, int]:
+    """What one sentence adds to each field of a `BracketScore`."""
+    is_exact = gold.words == guess.words and gold.brackets == guess.brackets
+    right_tags = [tag for tag, guessed in zip(gold.tags, guess.tags) if tag is not None and tag == guessed]
+    return {
+        "sentences": 1,
+        "exact_sentences": 1 if is_exact else 0,
+        "gold": gold.brackets.total(),
+        "predicted": guess.brackets.total(),
+        "matched": (gold.brackets & guess.brackets).total(),
+        "crossing": _count_crossing(gold, guess),
+        "words": len(gold.words),
+        "right_tags": len(right_tags),
+    }
+
+
+def _scored_parts(tree: Tree, rules: BracketRules, name: str) -> _Sentence:
     if not isinstance(tree, Tree):
         raise TypeError(f"{name} must be a Tree; got a {type(tree).__name__}")
-    words, tags, brackets = sentence = _Sentence([], [], Counter())
-    opened: list[tuple[Tree, int]] = []
+    sentence = _Sentence([], [], Counter())
+    opened: list[tuple[Tree, int]] = []  # each node, with the number of words before it
     for event in tree.events():
         if isinstance(event, Tree):
-            opened.append((event, len(words)))
+            opened.append((event, len(sentence.words)))
         elif event is None:
             node, start = opened.pop()
-            label = base_label(node.label)
-            if start < len(words) and label not in rules.deleted and not (rules.tagged and node.is_tag()):
-                brackets[
-                    start, len(words), rules.same_labels.get(label, label) if rules.labelled else ""
-                ] += 1
-        elif rules.tagged and not opened[-1][0].is_tag():
-            raise InputError(
-                f"{name}: the word {event!r} has no tag; use restore_tags, or BracketRules(tagged=False)"
-            )
-        elif not (rules.tagged and opened[-1][0].label in rules.deleted):
-            tag = opened[-1][0].label
-            words.append(rules.same_words.get(event, event))
-            tags.append(rules.same_labels.get(tag, tag) if rules.tagged else None)
+            end = len(sentence.words)
+            label = _bracket_label(node, rules)
+            if start < end and label is not None:
+                sentence.brackets[start, end, label] += 1
+        else:
+            parent, _ = opened[-1]
+            if rules.tagged and not parent.is_tag():
+                raise InputError(
+                    f"{name}: the word {event!r} has no tag; use restore_tags, or BracketRules(tagged=False)"
+                )
+            if rules.tagged and parent.label in rules.deleted:
+                continue
+            tag = rules.same_labels.get(parent.label, parent.label) if rules.tagged else None
+            sentence.words.append(rules.same_words.get(event, event))
+            sentence.tags.append(tag)
     return sentence
 
 
-def _crossing(gold: _Sentence, guess: _Sentence) -> int:
+def _bracket_label(node: Tree, rules: BracketRules) -> str | None:
+    """The label under which a node is counted, or None if it is not counted."""
+    if rules.tagged and node.is_tag():
+        return None
+    label = base_label(node.label)
+    if label in rules.deleted:
+        return None
+    return rules.same_labels.get(label, label) if rules.labelled else ""
+
+
+def _count_crossing(gold: _Sentence, guess: _Sentence) -> int:
     """A span crosses a gold one just if it leaves the smallest gold span around one of its ends."""
-    length = len(gold.words)
-    unopened = sorted(((start, end) for start, end, _ in gold.brackets), key=lambda span: (-span[0], span[1]))
-    around, opened = [], [(0, length + 1)]
+    around = _smallest_spans_around(gold)
+    crossing = 0
+    for start, end, _ in guess.brackets.elements():
+        _, latest_end = around[start]
+        earliest_start, _ = around[end]
+        if start < earliest_start or end > latest_end:
+            crossing += 1
+    return crossing
+
+
+def _smallest_spans_around(sentence: _Sentence) -> list[tuple[int, int]]:
+    """For each fencepost, the smallest span that has it strictly inside; failing that, one over everything."""
+    length = len(sentence.words)
+    unopened = [(start, end) for start, end, _ in sentence.brackets]
+    unopened.sort(key=lambda span: (-span[0], span[1]))  # the last is the leftmost, and of those the widest
+    opened = [(0, length + 1)]
+    around = []
     for fencepost in range(length + 1):
         while opened[-1][1] <= fencepost:
             opened.pop()
         around.append(opened[-1])
         while unopened and unopened[-1][0] == fencepost:
             opened.append(unopened.pop())
-    spans = guess.brackets.elements()
-    return sum(around[start][1] < end or around[end][0] > start for start, end, _ in spans)
+    return around
 
 
 def _difference(gold: list[str], predicted: list[str]) -> str:

@@ -87,19 +87,23 @@ class DependencyTree:
         comments: Iterable[str] = (),
         extra_rows: Iterable[Iterable[str]] = (),
     ) -> None:
-        columns: dict[str, Any] = {"words": _strings("words", words), "heads": _integers(heads)}
-        columns["labels"] = _strings("labels", labels)
+        columns: dict[str, Any] = {
+            "words": _strings("words", words),
+            "heads": _integers(heads),
+            "labels": _strings("labels", labels),
+        }
         optional = {"tags": tags, "xpos": xpos, "lemmas": lemmas, "enhanced": enhanced, "misc": misc}
-        columns |= {name: None if each is None else _strings(name, each) for name, each in optional.items()}
-        columns["features"] = None if features is None else tuple(map(_frozen, features))
+        for name, values in optional.items():
+            columns[name] = None if values is None else _strings(name, values)
+        columns["features"] = None if features is None else tuple(map(_as_features, features))
         length = len(columns["words"])
         for name, column in columns.items():
             if column is not None and len(column) != length:
                 raise InputError(f"there are {length} words but {len(column)} {name}; give one for each word")
         _require_tree(columns["words"], columns["heads"])
-        vars(self).update(
-            columns, comments=_strings("comments", comments), extra_rows=tuple(map(tuple, extra_rows))
-        )
+        comments = _strings("comments", comments)
+        extra_rows = tuple(tuple(row) for row in extra_rows)
+        vars(self).update(columns, comments=comments, extra_rows=extra_rows)  # the class is frozen
 
     @property
     def root(self) -> int:
@@ -108,7 +112,8 @@ class DependencyTree:
 
     def arcs(self) -> list[Arc]:
         """One arc for each word, in the order of the words."""
-        return list(map(Arc, self.heads, range(1, len(self) + 1), self.labels))
+        dependents = range(1, len(self) + 1)
+        return list(map(Arc, self.heads, dependents, self.labels))
 
     def dependents(self, position: int) -> list[int]:
         """The positions of the words whose head is at `position`, left to right."""
@@ -120,24 +125,31 @@ class DependencyTree:
         """Every pair of arcs that cross, the one that starts further left first. The root's arc counts."""
         if self.is_projective():
             return []
-        spans = sorted((min(arc[:2]), max(arc[:2]), arc) for arc in self.arcs())
+        spans = []
+        for arc in self.arcs():
+            left, right = sorted((arc.head, arc.dependent))
+            spans.append((left, right, arc))
         crossing: list[tuple[Arc, Arc]] = []
         unfinished: list[tuple[int, int, Arc]] = []
-        for left, right, arc in spans:
-            unfinished = [span for span in unfinished if span[1] > left]
-            crossing += [(other, arc) for start, end, other in unfinished if start < left and end < right]
+        for left, right, arc in sorted(spans):
+            unfinished = [(start, end, other) for start, end, other in unfinished if end > left]
+            for start, end, other in unfinished:
+                if start < left and end < right:
+                    crossing.append((other, arc))
             unfinished.append((left, right, arc))
         return crossing
 
     def is_projective(self) -> bool:
         """Whether no two arcs cross, with the root standing to the left of the first word."""
-        ends: list[int] = []
-        for left, minus_right in sorted((min(arc), -max(arc)) for arc in enumerate(self.heads, start=1)):
-            while ends and ends[-1] <= left:
-                ends.pop()
-            if ends and ends[-1] < -minus_right:
+        spans = [sorted(ends) for ends in enumerate(self.heads, start=1)]
+        spans.sort(key=lambda span: (span[0], -span[1]))  # each before those inside it
+        open_ends: list[int] = []
+        for left, right in spans:
+            while open_ends and open_ends[-1] <= left:
+                open_ends.pop()
+            if open_ends and open_ends[-1] < right:
                 return False
-            ends.append(-minus_right)
+            open_ends.append(right)
         return True
 
     def __len__(self) -> int:
@@ -180,7 +192,7 @@ def _integers(heads: Iterable[int]) -> tuple[int, ...]:
         raise TypeError(f"the heads must be a list of whole numbers ({error})") from None
 
 
-def _frozen(features: Mapping[str, str]) -> Features:
+def _as_features(features: Mapping[str, str]) -> Features:
     if type(features) is Features:
         return features
     if not isinstance(features, Mapping):
@@ -199,19 +211,25 @@ def _require_tree(words: Sequence[str], heads: Sequence[int]) -> None:
             cause = f"has the head {head}, but heads run from 1 to {len(words)}, or are 0 for the root"
             raise NotATree(f"{name(position)} {cause}", position)
         if head == position:
-            raise NotATree(
-                f"{name(position)} is its own head; heads count from 1, and 0 is the root", position
-            )
+            cause = "is its own head; heads count from 1, and 0 is the root"
+            raise NotATree(f"{name(position)} {cause}", position)
     roots = [position for position, head in enumerate(heads, start=1) if head == 0]
     if len(roots) > 1:
         raise NotATree(f"{name(roots[0])} and {name(roots[1])} both have the head 0; only one may", roots[1])
-    reached_from = [-1] + [0] * len(words)
-    for start in range(1, len(words) + 1):
+    in_cycle = _word_in_a_cycle(heads)
+    if in_cycle is not None:
+        cause = "the heads form a cycle" if roots else "no word has the head 0, and the heads form a cycle"
+        raise NotATree(f"{cause}: following them from {name(in_cycle)} leads back to it", in_cycle)
+
+
+def _word_in_a_cycle(heads: Sequence[int]) -> int | None:
+    """Climb from each word until a position repeats. In a cycle, it repeats within one climb."""
+    first_reached_from = {0: 0}
+    for start in range(1, len(heads) + 1):
         position = start
-        while not reached_from[position]:
-            reached_from[position], position = start, heads[position - 1]
-        if reached_from[position] == start:
-            cause = (
-                "the heads form a cycle" if roots else "no word has the head 0, and the heads form a cycle"
-            )
-            raise NotATree(f"{cause}: following them from {name(position)} leads back to it", position)
+        while position not in first_reached_from:
+            first_reached_from[position] = start
+            position = heads[position - 1]
+        if first_reached_from[position] == start:
+            return position
+    return None

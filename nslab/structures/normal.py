@@ -1,6 +1,7 @@
 """Treebank trees without the annotation that parsers are not asked to predict, and the way back."""
 
 import re
+from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -25,14 +26,20 @@ class Normalization:
 
     def undo(self) -> Tree:
         """The tree as it was."""
-        kept = list(self.tree.events())
-        before: dict[int, _Event] = dict(self.removed)
-        labels, remaining = dict(self.relabelled), iter(kept)
-        for place in range(len(kept) + len(self.removed)):
-            if place not in before:
-                event = next(remaining)
-                before[place] = (labels.get(place, event.label),) if isinstance(event, Tree) else event
-        return from_flat(before[place] for place in range(len(before)))
+        removed = dict(self.removed)
+        old_labels = dict(self.relabelled)
+        kept = deque(self.tree.events())
+        original: list[_Event] = []
+        for place in range(len(kept) + len(removed)):
+            if place in removed:
+                original.append(removed[place])
+                continue
+            event = kept.popleft()
+            if isinstance(event, Tree):
+                original.append((old_labels.get(place, event.label),))
+            else:
+                original.append(event)
+        return from_flat(original)
 
 
 def normalize(tree: Tree, *, unwrap: Collection[str] = ()) -> Tree:
@@ -50,39 +57,65 @@ def normalization(tree: Tree, *, unwrap: Collection[str] = ()) -> Normalization:
         raise TypeError(f"expected a Tree; got a {type(tree).__name__}")
     if isinstance(unwrap, str):
         raise TypeError(f"the labels to unwrap go in a list: write [{unwrap!r}]")
-    original: list[_Event] = []
-    kept: dict[int, _Event] = {}
-    opened: list[tuple[int, Tree, list[bool]]] = [(-1, tree, [])]  # whether each child that stays is a phrase
-    within_trace = 0
-    for place, event in enumerate(tree.events()):
-        original.append((event.label,) if isinstance(event, Tree) else event)
-        if isinstance(event, Tree):
-            opened.append((place, event, []))
-            within_trace += event.label == TRACE
-        elif event is None:
-            start, node, children = opened.pop()
-            within_trace -= node.label == TRACE
-            label = node.label if node.is_tag() else base_label(node.label)
-            if children:
-                opened[-1][2].append(not node.is_tag())
-            if children and not (children == [True] and (label in WRAPPERS or label in unwrap)):
-                kept[start], kept[place] = (label or "TOP",), None
-        elif not within_trace:
-            kept[place] = event
-            opened[-1][2].append(False)
+    kept = _kept_events(tree, unwrap)
     if not kept:
         raise InputError(f"the tree has no words, apart from any traces: {str(tree)[:80]}")
-    return Normalization(
-        from_flat(kept[place] for place in sorted(kept)),
-        tuple((place, event) for place, event in enumerate(original) if place not in kept),
-        tuple(
-            (place, event[0])
-            for place, event in enumerate(original)
-            if isinstance(event, tuple) and kept.get(place, event) != event
-        ),
-    )
+    removed: list[tuple[int, _Event]] = []
+    relabelled = []
+    for place, event in enumerate(tree.events()):
+        written = (event.label,) if isinstance(event, Tree) else event
+        if place not in kept:
+            removed.append((place, written))
+        elif isinstance(event, Tree) and kept[place] != written:
+            relabelled.append((place, event.label))
+    normalized = from_flat(kept[place] for place in sorted(kept))
+    return Normalization(normalized, tuple(removed), tuple(relabelled))
+
+
+@dataclass(slots=True)
+class _OpenNode:
+    """A node whose closing bracket is still to come, and how many of its children stay."""
+
+    node: Tree
+    place: int
+    children: int = 0
+    phrases: int = 0
+    """The children that are neither words nor tags."""
+
+
+def _kept_events(tree: Tree, unwrap: Collection[str]) -> dict[int, _Event]:
+    """The brackets and words that stay, by their places among the tree's events."""
+    kept: dict[int, _Event] = {}
+    opened = [_OpenNode(tree, -1)]  # stands above the root
+    open_traces = 0
+    for place, event in enumerate(tree.events()):
+        if isinstance(event, Tree):
+            opened.append(_OpenNode(event, place))
+            if event.label == TRACE:
+                open_traces += 1
+        elif event is None:
+            closed = opened.pop()
+            label = closed.node.label
+            if label == TRACE:
+                open_traces -= 1
+            if not closed.children:
+                continue
+            opened[-1].children += 1
+            if not closed.node.is_tag():
+                opened[-1].phrases += 1
+                label = base_label(label)
+            holds_one_phrase = closed.children == closed.phrases == 1
+            if holds_one_phrase and (label in WRAPPERS or label in unwrap):
+                continue
+            kept[closed.place] = (label or "TOP",)
+            kept[place] = None
+        elif not open_traces:
+            kept[place] = event
+            opened[-1].children += 1
+    return kept
 
 
 def base_label(label: str) -> str:
     """A label without its function tags and indices: NP-SBJ-1 and NP=2 are NP, but -LRB- is itself."""
-    return re.split("[-=]", label, maxsplit=1)[0] or label
+    base = re.split("[-=]", label, maxsplit=1)[0]
+    return base or label

@@ -3,11 +3,12 @@
 from collections import Counter
 
 from nslab.errors import InputError
-from nslab.structures import DependencyTree
+from nslab.structures import Arc, DependencyTree
 from nslab.transitions.dependency import DependencyState, DependencySystem, may_become
 from nslab.transitions.system import SHIFT, Action
 
-LEFT_ARC, RIGHT_ARC = "LEFT-ARC", "RIGHT-ARC"
+LEFT_ARC = "LEFT-ARC"
+RIGHT_ARC = "RIGHT-ARC"
 
 
 class ArcStandard(DependencySystem):
@@ -33,8 +34,12 @@ class ArcStandard(DependencySystem):
         if action.move == SHIFT:
             return state.shift()
         beneath, top = state.stack[-2:]
-        head, dependent = (top, beneath) if action.move == LEFT_ARC else (beneath, top)
-        return state.attach(head, dependent, action.label)._replace(stack=(*state.stack[:-2], head))
+        if action.move == LEFT_ARC:
+            head, dependent = top, beneath
+        else:
+            head, dependent = beneath, top
+        state = state.attach(head, dependent, action.label)
+        return state._replace(stack=(*state.stack[:-2], head))
 
     def oracle(self, tree: DependencyTree) -> list[Action]:
         """The derivation that makes each arc as early as it can."""
@@ -42,37 +47,52 @@ class ArcStandard(DependencySystem):
             raise TypeError(f"ArcStandard builds a DependencyTree; got {type(tree).__name__}")
         actions = _finish(self.start(tree.words), tree)
         if actions is None:
-            raise InputError(f"arc-standard cannot build this tree: {_crossing(tree)}")
+            raise InputError(f"arc-standard cannot build this tree: {_describe_crossing(tree)}")
         return actions
 
     def reachable(self, state: DependencyState, gold: DependencyTree) -> bool:
         """In linear time: making a gold arc whose dependent is complete never loses another."""
-        if (type(self).legal, type(self).step) != (ArcStandard.legal, ArcStandard.step):
+        if type(self).legal is not ArcStandard.legal or type(self).step is not ArcStandard.step:
             return super().reachable(state, gold)  # a subclass with other moves can build other trees
         return may_become(state, gold) and _finish(state, gold) is not None
 
 
 def _finish(state: DependencyState, gold: DependencyTree) -> list[Action] | None:
     """The actions that add the missing gold arcs, or None if they get stuck."""
-    heads, labels = (None, *gold.heads), (None, *gold.labels)
+    # For each head, how many of its gold dependents are not yet attached.
     missing = Counter(head for head, made in zip(gold.heads, state.heads) if made is None)
-    stack, unread, actions = list(state.stack), list(reversed(state.buffer)), []
+
+    def is_ready(dependent: int, head: int) -> bool:
+        return gold.heads[dependent - 1] == head and not missing[dependent]
+
+    stack = list(state.stack)
+    unread = list(reversed(state.buffer))
+    actions = []
     while len(stack) > 1 or unread:
-        if len(stack) > 2 and heads[stack[-2]] == stack[-1] and not missing[stack[-2]]:
-            actions.append(Action(LEFT_ARC, labels[stack.pop(-2)]))
-            missing[stack[-1]] -= 1
-        elif len(stack) > (2 if unread else 1) and heads[stack[-1]] == stack[-2] and not missing[stack[-1]]:
-            actions.append(Action(RIGHT_ARC, labels[stack.pop()]))
-            missing[stack[-1]] -= 1
+        left_is_legal = len(stack) > 2
+        right_is_legal = left_is_legal or not unread  # ROOT takes its dependent last
+        if left_is_legal and is_ready(stack[-2], stack[-1]):
+            move = LEFT_ARC
+            dependent = stack.pop(-2)
+        elif right_is_legal and is_ready(stack[-1], stack[-2]):
+            move = RIGHT_ARC
+            dependent = stack.pop()
         elif unread:
             actions.append(Action(SHIFT))
             stack.append(unread.pop())
+            continue
         else:
             return None
+        actions.append(Action(move, gold.labels[dependent - 1]))
+        missing[stack[-1]] -= 1
     return actions
 
 
-def _crossing(tree: DependencyTree) -> str:
-    names = ["ROOT", *(f"{word!r} ({number})" for number, word in enumerate(tree.words, 1))]
-    one, other = (f"{names[arc.head]} -> {names[arc.dependent]}" for arc in tree.crossing_arcs()[0])
-    return f"the arc {one} crosses the arc {other}"
+def _describe_crossing(tree: DependencyTree) -> str:
+    names = ["ROOT"] + [f"{word!r} ({number})" for number, word in enumerate(tree.words, 1)]
+
+    def describe(arc: Arc) -> str:
+        return f"the arc {names[arc.head]} -> {names[arc.dependent]}"
+
+    one, other = tree.crossing_arcs()[0]
+    return f"{describe(one)} crosses {describe(other)}"

@@ -32,10 +32,13 @@ class DependencyState(NamedTuple):
     def attach(self, head: int, dependent: int, label: str | None = None) -> "DependencyState":
         """Make an arc. The stack and the buffer stay as they are."""
         words, stack, buffer, heads, labels = self
-        if not (0 <= head <= len(words) and 1 <= dependent <= len(words)) or head == dependent:
+        in_range = 0 <= head <= len(words) and 1 <= dependent <= len(words)
+        if not in_range or head == dependent:
             raise InputError(f"no arc can go from {head} to {dependent}: the words are 1 to {len(words)}")
+        if label is None:
+            label = NO_LABEL
         heads = (*heads[: dependent - 1], head, *heads[dependent:])
-        labels = (*labels[: dependent - 1], NO_LABEL if label is None else label, *labels[dependent:])
+        labels = (*labels[: dependent - 1], label, *labels[dependent:])
         return DependencyState(words, stack, buffer, heads, labels)
 
     def dependents(self, head: int) -> list[int]:
@@ -49,18 +52,23 @@ class DependencySystem(TransitionSystem[DependencyState, DependencyTree]):
     def start(self, words: Sequence[str]) -> DependencyState:
         words = checked_words(words)
         unknown = (None,) * len(words)
-        return DependencyState(words, (ROOT,), tuple(range(1, len(words) + 1)), unknown, unknown)
+        buffer = tuple(range(1, len(words) + 1))
+        return DependencyState(words, stack=(ROOT,), buffer=buffer, heads=unknown, labels=unknown)
 
     def result(self, state: DependencyState) -> DependencyTree:
         heads = [head for head in state.heads if head is not None]
         if len(heads) < len(state.words):
             word = state.heads.index(None)
             raise InputError(f"the tree is not complete: word {word + 1}, {state.words[word]!r}, has no head")
-        return DependencyTree(state.words, heads, [label for label in state.labels if label is not None])
+        labels = [label for label in state.labels if label is not None]
+        return DependencyTree(state.words, heads, labels)
 
     def reachable(self, state: DependencyState, gold: DependencyTree) -> bool:
         """Search the states that have made no wrong arc; more than `MAX_SEARCH` of them is an error."""
-        pending, seen = [state] if may_become(state, gold) else [], {state}
+        if not may_become(state, gold):
+            return False
+        pending = [state]
+        seen = {state}
         while pending:
             state = pending.pop()
             if self.is_final(state) and None not in state.heads:
@@ -74,27 +82,38 @@ class DependencySystem(TransitionSystem[DependencyState, DependencyTree]):
 
     def _promising(self, state: DependencyState, gold: DependencyTree) -> list[DependencyState]:
         """The next states to try, the best last."""
-        afters, reorders = [], False
+        successors = []
+        can_reorder = False
         for move in sorted(self.legal(state)):
-            after = self.step(state, Action(move, NO_LABEL if move in self.labelled else None))
-            reorders |= len(after.buffer) > len(state.buffer)
-            labels = tuple(None if head is None else label for head, label in zip(after.heads, gold.labels))
-            if may_become(after := after._replace(labels=labels), gold):
-                afters.append(after)
-        arcs = [after for after in afters if after.heads != state.heads]
+            label = NO_LABEL if move in self.labelled else None
+            after = self.step(state, Action(move, label))
+            if len(after.buffer) > len(state.buffer):
+                can_reorder = True
+            after = _with_gold_labels(after, gold)
+            if may_become(after, gold):
+                successors.append(after)
+        with_new_arc = [after for after in successors if after.heads != state.heads]
         # A gold arc is worth putting off only where its dependent could first help to reorder other words.
-        if arcs and not reorders:
-            return arcs
-        return sorted(afters, key=lambda after: (after in arcs, len(after.stack)))
+        if with_new_arc and not can_reorder:
+            return with_new_arc
+        return sorted(successors, key=lambda after: (after in with_new_arc, len(after.stack)))
+
+
+def _with_gold_labels(state: DependencyState, gold: DependencyTree) -> DependencyState:
+    labels = tuple(None if head is None else label for head, label in zip(state.heads, gold.labels))
+    return state._replace(labels=labels)
 
 
 def may_become(state: DependencyState, gold: DependencyTree) -> bool:
     """Whether every arc so far is gold, and both ends of every other gold arc are still in play."""
+    if state.words != tuple(gold.words):
+        return False
     in_play = {ROOT, *state.stack, *state.buffer}
     arcs = zip(state.heads, state.labels, gold.heads, gold.labels)
-    return state.words == tuple(gold.words) and all(
-        (word in in_play and gold_head in in_play)
-        if head is None
-        else (head, label) == (gold_head, gold_label)
-        for word, (head, label, gold_head, gold_label) in enumerate(arcs, 1)
-    )
+    for word, (head, label, gold_head, gold_label) in enumerate(arcs, 1):
+        if head is None:
+            if word not in in_play or gold_head not in in_play:
+                return False
+        elif head != gold_head or label != gold_label:
+            return False
+    return True

@@ -28,12 +28,16 @@ class PhraseState(NamedTuple):
 
     def shift(self, word: str) -> "PhraseState":
         """Push a word, and move the buffer on by one."""
-        return PhraseState((*self.stack, word), self.buffer and self.buffer[1:], self.depth)
+        buffer = None if self.buffer is None else self.buffer[1:]
+        return PhraseState((*self.stack, word), buffer, self.depth)
 
     def reduce(self) -> "PhraseState":
         """Replace the topmost open phrase, and all that is above it, by one tree."""
+        stack = list(self.stack)
         children: list[Tree | str] = []
-        while not isinstance(item := self.stack[-1 - len(children)], Open):
+        item = stack.pop()
+        while not isinstance(item, Open):
             children.append(item)
+            item = stack.pop()
         phrase = Tree(item.label, reversed(children))
-        return PhraseState((*self.stack[: -1 - len(children)], phrase), self.buffer, self.depth - 1)
+        return PhraseState((*stack, phrase), self.buffer, self.depth - 1)

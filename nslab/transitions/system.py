@@ -27,9 +27,11 @@ class Action(NamedTuple):
         if not isinstance(action, str):
             raise TypeError(f"expected an Action, or text such as 'LEFT-ARC(nsubj)'; got {action!r}")
         move, bracket, rest = action.strip().partition("(")
-        if bracket and not rest.endswith(")"):
+        if not bracket:
+            return Action(move.strip())
+        if not rest.endswith(")"):
             raise InputError(f"the bracket in the action {action!r} is never closed")
-        return Action(move.strip(), rest[:-1] if bracket else None)
+        return Action(move.strip(), rest.removesuffix(")"))
 
     def __str__(self) -> str:
         return self.move if self.label is None else f"{self.move}({self.label})"
@@ -72,7 +74,8 @@ class TransitionSystem(ABC, Generic[State, Result]):
 
     def apply(self, state: State, action: Action | str) -> State:
         """The state after an action. An illegal one is refused."""
-        action, legal = Action.of(action), self.legal(state)
+        action = Action.of(action)
+        legal = self.legal(state)
         if action.move not in legal:
             if self.moves and action.move not in self.moves:
                 raise InputError(f"{action.move!r} is not a move; the moves are {', '.join(self.moves)}")
@@ -95,7 +98,7 @@ class TransitionSystem(ABC, Generic[State, Result]):
 
     def replay(self, words: Sequence[str], actions: Iterable[Action | str]) -> Result:
         """The tree that the actions build."""
-        (state,) = deque(self.states(words, actions), maxlen=1)
+        (state,) = deque(self.states(words, actions), maxlen=1)  # keeps only the last
         if not self.is_final(state):
             legal = " or ".join(sorted(self.legal(state)))
             raise InputError(f"the actions end before the tree is complete: {legal} could come next")
@@ -124,9 +127,11 @@ def words_of(tree: object) -> Sequence[str]:
 
 
 def checked_words(words: Iterable[str]) -> tuple[str, ...]:
+    """The words of a sentence, which must be strings, and at least one."""
     if isinstance(words, str):
         raise TypeError(f"the words go in a list: write {words!r}.split()")
-    if not (words := tuple(words)):
+    words = tuple(words)
+    if not words:
         raise InputError("a sentence needs at least one word")
     for word in words:
         if not isinstance(word, str):

@@ -7,7 +7,9 @@ from nslab.structures import MAX_DEPTH, Tree
 from nslab.transitions.phrases import Open, PhraseState
 from nslab.transitions.system import SHIFT, Action, TransitionSystem, checked_words
 
-NT, GEN, REDUCE = "NT", "GEN", "REDUCE"
+NT = "NT"
+GEN = "GEN"
+REDUCE = "REDUCE"
 
 
 class TopDown(TransitionSystem[PhraseState, Tree]):
@@ -22,22 +24,28 @@ class TopDown(TransitionSystem[PhraseState, Tree]):
     def __init__(self, *, generative: bool = False, max_open: int = MAX_DEPTH) -> None:
         if not 1 <= max_open <= MAX_DEPTH:
             raise InputError(f"max_open must be from 1 to {MAX_DEPTH}; got {max_open}")
-        self.generative, self.max_open = generative, max_open
+        self.generative = generative
+        self.max_open = max_open
         self._word_move = GEN if generative else SHIFT
         self.moves = (NT, self._word_move, REDUCE)
 
     def start(self, words: Sequence[str] = ()) -> PhraseState:
         """A generative system that is given words must generate them; given none, it may generate any."""
-        return PhraseState((), None if self.generative and not words else checked_words(words))
+        if self.generative and not words:
+            return PhraseState(stack=(), buffer=None)
+        return PhraseState(stack=(), buffer=checked_words(words))
 
     def legal(self, state: PhraseState) -> frozenset[str]:
         stack, buffer, depth = state
-        if not depth:
-            return frozenset(() if stack else (NT,))
+        if depth == 0:  # nothing is open before the first action, or after the last
+            return frozenset() if stack else frozenset([NT])
         moves = []
-        if buffer is None or buffer:
-            moves += [NT, self._word_move] if depth < self.max_open else [self._word_move]
-        if not isinstance(stack[-1], Open) and (depth > 1 or not buffer):
+        if buffer is None or len(buffer) > 0:
+            if depth < self.max_open:
+                moves.append(NT)
+            moves.append(self._word_move)
+        has_a_child = not isinstance(stack[-1], Open)
+        if has_a_child and (depth > 1 or not buffer):  # the root closes only after the last word
             moves.append(REDUCE)
         return frozenset(moves)
 
@@ -47,12 +55,12 @@ class TopDown(TransitionSystem[PhraseState, Tree]):
             return state.reduce()
         if move == SHIFT and state.buffer:
             return state.shift(state.buffer[0])
-        if label is None:
-            raise InputError(
-                "NT needs a label, as in NT(NP)" if move == NT else "GEN needs a word, as in GEN(cat)"
-            )
         if move == NT:
+            if label is None:
+                raise InputError("NT needs a label, as in NT(NP)")
             return PhraseState((*state.stack, Open(label)), state.buffer, state.depth + 1)
+        if label is None:
+            raise InputError("GEN needs a word, as in GEN(cat)")
         if state.buffer and label != state.buffer[0]:
             raise InputError(f"{action} is not legal here: the next word is {state.buffer[0]!r}")
         return state.shift(label)
@@ -68,27 +76,33 @@ class TopDown(TransitionSystem[PhraseState, Tree]):
             raise TypeError(f"TopDown builds a Tree; got {type(tree).__name__}")
         if tree.height > self.max_open:
             raise InputError(f"the tree needs {tree.height} open phrases, but max_open is {self.max_open}")
-        actions: list[Action] = []
-        pending: list[Tree | str | None] = [tree]
-        shift, reduce = Action(SHIFT), Action(REDUCE)
-        while pending:
-            node = pending.pop()
+        shift = Action(SHIFT)
+        reduce = Action(REDUCE)
+        actions = []
+        for node in tree.events():
             if node is None:
                 actions.append(reduce)
             elif isinstance(node, str):
                 actions.append(Action(GEN, node) if self.generative else shift)
             elif node.children:
                 actions.append(Action(NT, node.label))
-                pending += [None, *reversed(node.children)]
             else:
                 raise InputError(f"the top-down system cannot build the empty phrase {node}")
         return actions
 
     def reachable(self, state: PhraseState, gold: Tree) -> bool:
         if state.buffer is None:  # it must have generated the start of the gold sentence
-            done = sum(
-                len(item.leaves()) if isinstance(item, Tree) else isinstance(item, str)
-                for item in state.stack
-            )
-            state = state._replace(buffer=tuple(gold.leaves()[done:]))
+            remaining = gold.leaves()[_count_words(state) :]
+            state = state._replace(buffer=tuple(remaining))
         return super().reachable(state, gold)
+
+
+def _count_words(state: PhraseState) -> int:
+    """The number of words on the stack, inside its trees or not."""
+    count = 0
+    for item in state.stack:
+        if isinstance(item, Tree):
+            count += len(item.leaves())
+        elif isinstance(item, str):
+            count += 1
+    return count
