@@ -3,8 +3,9 @@
 from nslab.symbolic.automata.dfa import DFA
 from nslab.symbolic.automata.tomita_languages import TOMITA, tomita
 from nslab.symbolic.geobase import Geobase
+from nslab.symbolic.logic.budget import TooManySteps
+from nslab.symbolic.logic.program import Program, Step
 from nslab.symbolic.logic.rules import Rule, parse_rules
-from nslab.symbolic.logic.search import Program, Step, TooManySteps
 from nslab.symbolic.logic.sequences import term_from_tokens, term_to_tokens
 from nslab.symbolic.logic.terms import Compound, Term, Var, conjuncts, format_term, subterms, variables
 from nslab.symbolic.morphology import Analyser, Analysis

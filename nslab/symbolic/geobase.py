@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from nslab.errors import InputError
+from nslab.symbolic.logic.budget import MAX_STEPS
 from nslab.symbolic.logic.execution import execute
-from nslab.symbolic.logic.rules import Rule, parse_rules, predicate
-from nslab.symbolic.logic.search import MAX_STEPS, Program
-from nslab.symbolic.logic.terms import LIST, Compound, Term, Var, format_term
+from nslab.symbolic.logic.program import Program
+from nslab.symbolic.logic.rules import Predicate, Rule, parse_rules, predicate
+from nslab.symbolic.logic.terms import AND, LIST, Compound, Term, Var, format_term
 from nslab.symbolic.reader import parse_term
 from nslab.symbolic.unification import substitute
 
@@ -73,26 +74,37 @@ class Geobase:
 
     def execute(self, form: str | Term, *, max_steps: int = MAX_STEPS) -> frozenset[Term]:
         """The values of A in `answer(A, Goal)`. A form that cannot be run raises `InputError`."""
-        return execute(parse_term(form) if isinstance(form, str) else form, self.program, max_steps)
+        term = parse_term(form) if isinstance(form, str) else form
+        return execute(term, self.program, max_steps)
 
     @cached_property
     def program(self) -> Program:
         """The facts, and every fact that follows from them by `DEFINITIONS`."""
         definitions = parse_rules(DEFINITIONS)
-        known = dict.fromkeys(map(Rule, self.facts))
-        # A rule that never succeeds makes a kind of fact known, even in a geobase that has none of them.
-        kinds = [(name, len(columns.split())) for name, columns in COLUMNS.items()]
-        kinds += [predicate(rule.head) for rule in definitions]
-        never = (parse_term("0 > 1"),)
-        empty = {key: Rule(Compound(key[0], [""] * key[1]), never) for key in kinds}
+        placeholders = _placeholders(definitions)
+        known = dict.fromkeys(map(Rule, self.facts))  # a set that keeps its order
         for rule in definitions:
-            program = Program([*known, *empty.values()])
-            for answer in program.solve(Compound(",", rule.body), max_steps=MAX_STEPS + 100 * len(known)):
-                known[Rule(substitute(rule.head, {Var(name): value for name, value in answer.items()}))] = (
-                    None
-                )
-        filled = {predicate(rule.head) for rule in known}
-        return Program([*known, *(rule for key, rule in empty.items() if key not in filled)])
+            program = Program([*known, *placeholders.values()])
+            max_steps = MAX_STEPS + 100 * len(known)
+            for answer in program.solve(Compound(AND, rule.body), max_steps=max_steps):
+                bindings = {Var(name): value for name, value in answer.items()}
+                fact = Rule(substitute(rule.head, bindings))
+                known[fact] = None
+        with_facts = {predicate(rule.head) for rule in known}
+        still_needed = [rule for key, rule in placeholders.items() if key not in with_facts]
+        return Program([*known, *still_needed])
+
+
+def _placeholders(definitions: Iterable[Rule]) -> dict[Predicate, Rule]:
+    """For each predicate, a rule that never succeeds. It makes the predicate known even with no facts."""
+    predicates = [(name, len(columns.split())) for name, columns in COLUMNS.items()]
+    predicates += [predicate(rule.head) for rule in definitions]
+    never = parse_term("0 > 1")
+    placeholders = {}
+    for name, arity in predicates:
+        head = Compound(name, [""] * arity)
+        placeholders[name, arity] = Rule(head, (never,))
+    return placeholders
 
 
 def checked_fact(fact: Term) -> Compound:
@@ -106,6 +118,12 @@ def checked_fact(fact: Term) -> Compound:
 
 
 def _kind(term: Term) -> str:
-    if isinstance(term, Compound) and term.functor == LIST and all(isinstance(a, str) for a in term.args):
-        return "list"
-    return "name" if isinstance(term, str) else "number" if isinstance(term, int | float) else "other"
+    """The kind of column that can hold a term."""
+    match term:
+        case str():
+            return "name"
+        case int() | float():
+            return "number"
+        case Compound(functor, items) if functor == LIST and all(isinstance(item, str) for item in items):
+            return "list"
+    return "other"

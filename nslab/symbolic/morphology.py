@@ -34,20 +34,18 @@ class Analyser:
         unless it is two endings in a row, each of which follows more stems than it does.
         """
         stems: Counter[str] = Counter()
-        hosts: defaultdict[str, set[str]] = defaultdict(set)
+        stems_before: defaultdict[str, set[str]] = defaultdict(set)
         for (token, lemma), count in Counter(tokens).items():
             stem = commonprefix([token, lemma])
             if len(stem) < 2 or 2 * len(stem) < len(lemma):  # as "went" is to "go"
                 stem = token
             stems[stem] += count
-            hosts[token[len(stem) :]].add(stem)
-        spread = Counter({ending: len(after) for ending, after in hosts.items() if ending})
-
-        def is_two(ending: str) -> bool:
-            halves = ((ending[:cut], ending[cut:]) for cut in range(1, len(ending)))
-            return any(min(spread[first], spread[second]) > spread[ending] for first, second in halves)
-
-        return cls(stems, (end for end, count in spread.items() if count >= min_stems and not is_two(end)))
+            ending = token.removeprefix(stem)
+            if ending:
+                stems_before[ending].add(stem)
+        stem_counts = Counter({ending: len(before) for ending, before in stems_before.items()})
+        frequent = [ending for ending, count in stem_counts.items() if count >= min_stems]
+        return cls(stems, [ending for ending in frequent if not _is_two_endings(ending, stem_counts)])
 
     def analyse(self, word: str, limit: int = 3, *, max_suffixes: int = 6) -> list[Analysis]:
         """One analysis for each stem that fits, longest stem first, and at most `limit` of them.
@@ -61,15 +59,27 @@ class Analyser:
         endings: dict[int, Analysis] = {len(word): ()}  # for a position, the suffixes that spell the rest
         analyses = []
         for start in range(len(word), 0, -1):
-            ends = range(min(len(word), start + self._longest_suffix), start, -1)
-            ways = [
-                (word[start:j], *endings[j]) for j in ends if j in endings and word[start:j] in self.suffixes
-            ]
+            ways = []
+            last_end = min(len(word), start + self._longest_suffix)
+            for end in range(last_end, start, -1):
+                if end in endings and word[start:end] in self.suffixes:
+                    ways.append((word[start:end], *endings[end]))
             if ways:
                 endings[start] = min(ways, key=len)
-            if start in endings and len(endings[start]) <= max_suffixes and word[:start] in self.stems:
-                analyses.append((word[:start], *endings[start]))
+            stem = word[:start]
+            if start in endings and len(endings[start]) <= max_suffixes and stem in self.stems:
+                analyses.append((stem, *endings[start]))
         return analyses[:limit]
 
     def __repr__(self) -> str:
         return f"<Analyser: {len(self.stems):,} stems, {len(self.suffixes):,} suffixes>"
+
+
+def _is_two_endings(ending: str, stem_counts: Counter[str]) -> bool:
+    """Whether it can be cut into two endings that each follow more stems than it does."""
+    for cut in range(1, len(ending)):
+        first = ending[:cut]
+        second = ending[cut:]
+        if min(stem_counts[first], stem_counts[second]) > stem_counts[ending]:
+            return True
+    return False

@@ -2,12 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator
 from functools import cache
-from itertools import count
 from typing import Any
 
-from lark import Lark, Token, Transformer, UnexpectedInput, v_args
+from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_args
 
 from nslab.errors import InputError
 from nslab.files import StrPath, read_text
@@ -49,47 +47,53 @@ _GRAMMAR = r"""
     %ignore COMMENT
     %ignore /\s+/
 """
+_MAX_DIGITS = 400
 _UNESCAPED = {"n": "\n", "t": "\t", "\\": "\\", "'": "'", '"': '"', "`": "`"}
 
 
 def parse_term(text: str) -> Term:
     """One term. The full stop after it is optional."""
-    return _parse(text, "one", "")
+    return _parse(text, "one")
 
 
 def parse_terms(text: str) -> list[Term]:
     """Terms that each end in a full stop. Comments and directives (`:- ...`) are passed over."""
-    return [term for _, term in _parse(text, "many", "")]
+    return [term for _, term in _parse(text, "many")]
 
 
 def numbered_terms(path: StrPath) -> list[tuple[int, Term]]:
     """Each term in a file, after the number of the line on which it ends."""
-    return _parse(read_text(path), "many", f"{path}, ")
+    return _parse(read_text(path), "many", source=f"{path}, ")
 
 
-def _parse(text: str, start: str, place: str) -> Any:
+def _parse(text: str, start: str, source: str = "") -> Any:
+    """Parse from one of the grammar's rules. `source` goes before the line number in an error."""
     if not isinstance(text, str):
         raise InputError(f"expected the text of a term; got a {type(text).__name__}")
-    parser, line = _parser().parse_interactive(text, start), 1
-    blanks: Iterator[int] = count(1)
+    parser = _parser().parse_interactive(text, start)
+    line = 1
+    blanks = 0
     try:
         for token in parser.iter_parse():
             line = token.line or line
             if token.type == "END":
-                blanks = count(1)
+                blanks = 0
             elif token == "_":  # each is a variable of its own
-                token.value = f"{ANONYMOUS}{next(blanks)}"
+                blanks += 1
+                token.value = f"{ANONYMOUS}{blanks}"
         return parser.feed_eof()
     except UnexpectedInput as error:
-        if getattr(getattr(error, "token", None), "type", "") == "$END":
-            problem = "the text ends too soon; is a closing bracket or a full stop missing?"
-            raise InputError(f"{place}line {line}: {problem}") from None
-        found = text[error.pos_in_stream or 0 :][:30].split("\n")[0]
-        raise InputError(
-            f"{place}line {error.line}, column {error.column}: did not expect {found!r}; {_advice(found)}"
-        ) from None
+        raise InputError(source + _explain(error, text, line)) from None
     except InputError as error:
-        raise InputError(f"{place}line {line}: {error}") from None
+        raise InputError(f"{source}line {line}: {error}") from None
+
+
+def _explain(error: UnexpectedInput, text: str, last_line: int) -> str:
+    if isinstance(error, UnexpectedToken) and error.token.type == "$END":
+        return f"line {last_line}: the text ends too soon; is a closing bracket or a full stop missing?"
+    start = error.pos_in_stream or 0
+    found = text[start : start + 30].partition("\n")[0]
+    return f"line {error.line}, column {error.column}: did not expect {found!r}; {_advice(found)}"
 
 
 def _advice(found: str) -> str:
@@ -102,11 +106,11 @@ def _advice(found: str) -> str:
 
 @cache
 def _parser() -> Lark:
-    return Lark(_GRAMMAR, parser="lalr", start=["one", "many"], transformer=_Build())
+    return Lark(_GRAMMAR, parser="lalr", start=["one", "many"], transformer=_TermBuilder())
 
 
 @v_args(inline=True)
-class _Build(Transformer):
+class _TermBuilder(Transformer):
     """Lark calls these as it reduces, so that nothing recurses on a term's depth."""
 
     def one(self, term: Term, _end: Token | None = None) -> Term:
@@ -134,21 +138,33 @@ class _Build(Transformer):
         return Compound(LIST, items)
 
     def name(self, token: Token) -> Term:
-        return Var(token.value) if token[0] == "_" or token[0].isupper() else token.value
+        return Var(token.value) if _is_variable(token) else token.value
 
     def quoted(self, token: str) -> str:
         quote = token[0]
-        return re.sub(rf"\\(.)|{quote}{quote}", lambda m: _UNESCAPED.get(m[1] or quote, m[0]), token[1:-1])
+
+        def unescape(escape: re.Match[str]) -> str:
+            if escape[0] == 2 * quote:
+                return quote
+            return _UNESCAPED.get(escape[1], escape[0])  # an unknown escape stays as it is written
+
+        return re.sub(rf"\\(.)|{quote}{quote}", unescape, token[1:-1])
 
     def number(self, token: Token) -> Term:
-        if len(token) > 400 or not math.isfinite(float(token)):
+        if len(token) > _MAX_DIGITS or not math.isfinite(float(token)):
             raise InputError(f"the number {token[:20]} is too large")
         return int(token) if token.lstrip("-").isdigit() else float(token)
 
     def compound(self, opening: Token, *args: Term) -> Term:
-        name = opening[:-1]
-        if name[0] == "_" or name[0].isupper():
+        name = opening.removesuffix("(")
+        if _is_variable(name):
             raise InputError(
                 f"{name} is a variable, so it cannot have arguments; begin it with a small letter"
             )
-        return Compound(self.quoted(name) if name[0] in "'\"" else name, args)
+        if name.startswith(("'", '"')):
+            name = self.quoted(name)
+        return Compound(name, args)
+
+
+def _is_variable(name: str) -> bool:
+    return name[0] == "_" or name[0].isupper()

@@ -14,11 +14,12 @@ from nslab.errors import InputError
 from nslab.symbolic import flashfill
 from nslab.symbolic.flashfill import CPos, Pos
 from nslab.symbolic.flashfill.fitting import Fitter
+from nslab.symbolic.flashfill.intersection import intersect
 from nslab.symbolic.flashfill.limits import MAX_STEPS, Budget
 from nslab.symbolic.flashfill.loops import propose
-from nslab.symbolic.flashfill.ranking import best
+from nslab.symbolic.flashfill.paths import cheapest_path
 from nslab.symbolic.flashfill.text import Text
-from nslab.symbolic.flashfill.version_space import Example, SubStrs, generate, intersect
+from nslab.symbolic.flashfill.version_space import Example, SubStrs, generate
 from tests.support.flashfill_cases import OTHERS, WORKED, examples
 
 TASKS = WORKED | OTHERS
@@ -249,4 +250,4 @@ def test_bounding_the_cost_finds_as_cheap_a_program_as_the_whole_version_space(n
     fit, loops = Fitter(rows, budget), propose(rows, budget)
     for a, b in itertools.combinations(range(len(rows)), 2):
         whole, found = intersect(generate(rows[a], loops, budget), rows[b], budget), fit(frozenset((a, b)))
-        assert (found and round(found.cost, 6)) == (whole and round(best(whole).cost, 6))
+        assert (found and round(found.cost, 6)) == (whole and round(cheapest_path(whole).cost, 6))

@@ -25,17 +25,15 @@ class DFA:
         *,
         alphabet: Iterable[str] = "",
     ) -> None:
-        if not isinstance(transitions, Mapping) or not all(
-            isinstance(row, Mapping) for row in transitions.values()
-        ):
+        if not _is_table(transitions):
             raise InputError('transitions must be a dict of dicts, such as {"even": {"1": "odd"}, "odd": {}}')
         self.transitions: dict[Any, dict[str, Any]] = {state: dict(row) for state, row in transitions.items()}
         if None in self.transitions:
             raise InputError("None cannot be a state: it stands for having followed a missing transition")
         if isinstance(accepting, str) or not isinstance(accepting, Iterable):
             raise InputError(f"accepting must be a collection of states, such as {{{accepting!r}}}")
-        self.start: Any = self._known(start, "the start")
-        self.accepting = frozenset(self._known(state, "an accepting state") for state in accepting)
+        self.start: Any = self._checked_state(start, "the start")
+        self.accepting = frozenset(self._checked_state(state, "an accepting state") for state in accepting)
         symbols = set(alphabet).union(*self.transitions.values())
         for symbol in symbols:
             if not isinstance(symbol, str) or len(symbol) != 1:
@@ -43,9 +41,9 @@ class DFA:
         self.alphabet = "".join(sorted(symbols))
         for state, row in self.transitions.items():
             for symbol, target in row.items():
-                self._known(target, f"the target of {state!r} on {symbol!r}")
+                self._checked_state(target, f"the target of {state!r} on {symbol!r}")
 
-    def _known(self, state: Any, role: str) -> Any:
+    def _checked_state(self, state: Any, role: str) -> Any:
         if not isinstance(state, Hashable) or state not in self.transitions:
             raise InputError(f"{role}, {state!r}, is not a state: it has no row in the transitions")
         return state
@@ -75,24 +73,40 @@ class DFA:
 
         Its states are numbered breadth first, so two automata for one language and alphabet come out equal.
         """
-        states, seen = [self.start], {self.start}
+        states = self._reachable_states()
+        block = {state: 1 if state in self.accepting else 0 for state in states}
+        while True:
+            count = len(set(block.values()))
+            block = self._split_blocks(block)
+            if len(set(block.values())) == count:
+                break
+        rows = {}
         for state in states:
+            rows[block[state]] = {symbol: block[self.step(state, symbol)] for symbol in self.alphabet}
+        accepting = {block[state] for state in states if state in self.accepting}
+        return DFA(rows, 0, accepting)
+
+    def _reachable_states(self) -> list[Any]:
+        """Breadth first. `None` is among them if a transition is missing."""
+        states = [self.start]
+        seen = {self.start}
+        for state in states:  # the list grows as it is read
             for symbol in self.alphabet:
-                if (target := self.step(state, symbol)) not in seen:
+                target = self.step(state, symbol)
+                if target not in seen:
                     seen.add(target)
                     states.append(target)
-        block = {state: int(state in self.accepting) for state in states}
-        while True:
-            numbers: dict[tuple[int, ...], int] = {}
-            finer = {}
-            for state in states:
-                signature = (block[state], *(block[self.step(state, symbol)] for symbol in self.alphabet))
-                finer[state] = numbers.setdefault(signature, len(numbers))
-            settled, block = len(numbers) == len(set(block.values())), finer
-            if settled:
-                break
-        rows = {block[s]: {symbol: block[self.step(s, symbol)] for symbol in self.alphabet} for s in states}
-        return DFA(rows, 0, {block[state] for state in states if state in self.accepting})
+        return states
+
+    def _split_blocks(self, block: dict[Any, int]) -> dict[Any, int]:
+        """Two states stay in one block only if every symbol takes them to one block."""
+        numbers: dict[tuple[int, ...], int] = {}
+        finer = {}
+        for state in block:
+            onward = [block[self.step(state, symbol)] for symbol in self.alphabet]
+            signature = (block[state], *onward)
+            finer[state] = numbers.setdefault(signature, len(numbers))
+        return finer
 
     def counterexample(self, other: "DFA") -> str | None:
         """The first of the shortest words that just one of the two accepts, or `None`. It may be `""`.
@@ -100,18 +114,17 @@ class DFA:
         An automaton rejects a word with a symbol that only the other knows.
         """
         alphabet = sorted(set(self.alphabet + other.alphabet))
-        pairs = [(self.start, other.start)]
-        came_from: dict[Any, Any] = {pairs[0]: None}
-        for pair in pairs:
-            if (pair[0] in self.accepting) != (pair[1] in other.accepting):
-                backwards = []
-                while came_from[pair]:
-                    pair, symbol = came_from[pair]
-                    backwards.append(symbol)
-                return "".join(reversed(backwards))
+        start = (self.start, other.start)
+        pairs = [start]
+        came_from: dict[Any, Any] = {start: None}
+        for pair in pairs:  # breadth first: the list grows as it is read
+            ours, theirs = pair
+            if (ours in self.accepting) != (theirs in other.accepting):
+                return _word_leading_to(pair, came_from)
             for symbol in alphabet:
-                if (target := (self.step(pair[0], symbol), other.step(pair[1], symbol))) not in came_from:
-                    came_from[target] = pair, symbol
+                target = (self.step(ours, symbol), other.step(theirs, symbol))
+                if target not in came_from:
+                    came_from[target] = (pair, symbol)
                     pairs.append(target)
         return None
 
@@ -121,7 +134,8 @@ class DFA:
 
     def count(self, length: int, *, accepted: bool = True) -> int:
         """How many words of this length are accepted, or else rejected."""
-        return self._endings(length, accepted)[length][self.start]
+        counts = self._count_endings(length, accepted)
+        return counts[length][self.start]
 
     def sample(
         self, length: int, size: int, *, accepted: bool = True, rng: random.Random | None = None
@@ -129,35 +143,47 @@ class DFA:
         """Uniform draws, with replacement, from the accepted (or rejected) words of this length."""
         if not isinstance(size, int) or size < 0:
             raise InputError(f"size must be a whole number, 0 or more; got {size!r}")
-        endings, draw = self._endings(length, accepted), (rng or random).randrange
-        if not endings[length][self.start]:
-            raise InputError(
-                f"the automaton {'accepts' if accepted else 'rejects'} no word of length {length}"
-            )
-        words = []
-        for _ in range(size):
-            state, rank, word = self.start, draw(endings[length][self.start]), []
-            for left in reversed(range(length)):  # spell the word that has this rank in dictionary order
-                for symbol in self.alphabet:
-                    target = self.step(state, symbol)
-                    if rank < endings[left][target]:
-                        break
-                    rank -= endings[left][target]
-                state = target
-                word.append(symbol)
-            words.append("".join(word))
-        return words
+        counts = self._count_endings(length, accepted)
+        total = counts[length][self.start]
+        if not total:
+            verb = "accepts" if accepted else "rejects"
+            raise InputError(f"the automaton {verb} no word of length {length}")
+        randrange = random.randrange if rng is None else rng.randrange
+        return [self._word_of_rank(randrange(total), length, counts) for _ in range(size)]
 
-    def _endings(self, length: int, accepted: bool) -> list[dict[Any, int]]:
+    def _word_of_rank(self, rank: int, length: int, counts: list[dict[Any, int]]) -> str:
+        """Of the words that were counted, the one with this rank in dictionary order."""
+        state = self.start
+        word = []
+        for remaining in reversed(range(length)):
+            for symbol in self.alphabet:
+                target = self.step(state, symbol)
+                if rank < counts[remaining][target]:
+                    break
+                rank -= counts[remaining][target]
+            state = target
+            word.append(symbol)
+        return "".join(word)
+
+    def _count_endings(self, length: int, accepted: bool) -> list[dict[Any, int]]:
         """Entry [n][state] counts the words of n symbols that lead from that state to the wanted verdict."""
         longest = min(MAX_LENGTH, MAX_COUNTS // len(self.transitions))
         if not isinstance(length, int) or not 0 <= length <= longest:
             raise InputError(f"length must be a whole number from 0 to {longest:,}; got {length!r}")
-        targets = {s: [self.step(s, symbol) for symbol in self.alphabet] for s in (*self.transitions, None)}
-        table = [{state: int((state in self.accepting) == accepted) for state in targets}]
+        targets = {}
+        empty_word = {}
+        for state in (*self.transitions, None):
+            targets[state] = [self.step(state, symbol) for symbol in self.alphabet]
+            accepts = state in self.accepting
+            empty_word[state] = 1 if accepts == accepted else 0
+        counts = [empty_word]
         for _ in range(length):
-            table.append({state: sum(table[-1][t] for t in row) for state, row in targets.items()})
-        return table
+            shorter = counts[-1]
+            longer = {}
+            for state, row in targets.items():
+                longer[state] = sum(shorter[target] for target in row)
+            counts.append(longer)
+        return counts
 
     def __eq__(self, other: object) -> bool:
         """The same states, under the same names. For the same language, see `equivalent`."""
@@ -177,3 +203,16 @@ class DFA:
             return draw_automaton(self).svg
         except InputError:  # too large to draw: the notebook shows the transitions
             return None
+
+
+def _is_table(transitions: object) -> bool:
+    return isinstance(transitions, Mapping) and all(isinstance(row, Mapping) for row in transitions.values())
+
+
+def _word_leading_to(node: Hashable, came_from: Mapping[Any, Any]) -> str:
+    """`came_from` gives the node and the symbol before each node, and None for the start."""
+    backwards = []
+    while came_from[node] is not None:
+        node, symbol = came_from[node]
+        backwards.append(symbol)
+    return "".join(reversed(backwards))

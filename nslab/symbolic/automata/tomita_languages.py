@@ -30,4 +30,5 @@ def tomita(number: int) -> DFA:
     if not isinstance(number, int) or number not in _TABLES:
         raise InputError(f"the Tomita languages are numbered 1 to 7; got {number!r}")
     rows, accepting = _TABLES[number]
-    return DFA({state: dict(zip("01", row)) for state, row in enumerate(rows)}, 0, accepting)
+    transitions = {state: {"0": on_zero, "1": on_one} for state, (on_zero, on_one) in enumerate(rows)}
+    return DFA(transitions, 0, accepting)

@@ -5,13 +5,17 @@ from typing import NamedTuple, TypeAlias
 
 from nslab.errors import InputError
 
-FORWARD, BACKWARD = "/", "\\"
+FORWARD = "/"
+BACKWARD = "\\"
 VARIABLE = "X"
 """The feature that stands for any other, as in S[X]/(S[X]\\NP)."""
 MAX_LENGTH = 300
 
+_OPEN = ("", VARIABLE)
+"""The features that match any other."""
 _ATOM = re.compile(r"([A-Za-z]+|[,.;:])(?:\[(\w+)\])?")
-_TOKEN = re.compile(rf"{_ATOM.pattern}|\S")
+_TOKEN = re.compile(rf"{_ATOM.pattern}|\S")  # any other character is a token too, so that none is passed over
+_END = ""
 
 
 class Atom(NamedTuple):
@@ -30,11 +34,14 @@ class Functor(NamedTuple):
     argument: "Category"
 
     def __repr__(self) -> str:
-        sides = (f"({side})" if isinstance(side, Functor) else str(side) for side in self[::2])
-        return self.slash.join(sides)
+        return f"{_bracketed(self.result)}{self.slash}{_bracketed(self.argument)}"
 
 
 Category: TypeAlias = Atom | Functor
+
+
+def _bracketed(side: Category) -> str:
+    return f"({side})" if isinstance(side, Functor) else str(side)
 
 
 def category(text: str) -> Category:
@@ -43,29 +50,33 @@ def category(text: str) -> Category:
         raise InputError(f"expected the text of a category; got a {type(text).__name__}")
     if len(text) > MAX_LENGTH:
         raise InputError(f"a category has at most {MAX_LENGTH} characters; this one has {len(text):,}")
-    tokens = ["", *reversed([match[0] for match in _TOKEN.finditer(text)])]
+    tokens = (match[0] for match in _TOKEN.finditer(text))
 
     def refuse(wanted: str, found: str) -> InputError:
-        got = repr(found) if found else "the end"
+        got = "the end" if found == _END else repr(found)
         return InputError(f"{text!r} is not a category: expected {wanted}, but found {got}")
 
-    def operand() -> Category:
-        token = tokens.pop()
+    def read_operand() -> Category:
+        token = next(tokens, _END)
         if token == "(":
-            return chain(")")
-        if not (atom := _ATOM.fullmatch(token)):
+            return read_until(")")
+        atom = _ATOM.fullmatch(token)
+        if not atom:
             raise refuse("a name such as NP", token)
-        return Atom(atom[1], atom[2] or "")
+        name, feature = atom.groups(default="")
+        return Atom(name, feature)
 
-    def chain(closing: str) -> Category:
-        built = operand()
-        while (token := tokens.pop()) in (FORWARD, BACKWARD):
-            built = Functor(built, token, operand())
+    def read_until(closing: str) -> Category:
+        built = read_operand()
+        token = next(tokens, _END)
+        while token in (FORWARD, BACKWARD):
+            built = Functor(built, token, read_operand())
+            token = next(tokens, _END)
         if token != closing:
-            raise refuse("a slash or a closing bracket" if closing else "a slash", token)
+            raise refuse("a slash" if closing == _END else "a slash or a closing bracket", token)
         return built
 
-    return chain("")
+    return read_until(_END)
 
 
 def matches(wanted: Category, found: Category) -> bool:
@@ -77,10 +88,14 @@ def matches(wanted: Category, found: Category) -> bool:
             and matches(wanted.argument, found.argument)
         )
     if isinstance(wanted, Atom) and isinstance(found, Atom):
-        return wanted.name == found.name and len({wanted.feature, found.feature} - {"", VARIABLE}) < 2
+        if wanted.name != found.name:
+            return False
+        return wanted.feature == found.feature or wanted.feature in _OPEN or found.feature in _OPEN
     return False
 
 
 def atoms(whole: Category) -> list[Atom]:
-    """From left to right."""
-    return [whole] if isinstance(whole, Atom) else atoms(whole.result) + atoms(whole.argument)
+    """The atoms of a category, from left to right."""
+    if isinstance(whole, Atom):
+        return [whole]
+    return atoms(whole.result) + atoms(whole.argument)

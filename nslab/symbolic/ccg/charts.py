@@ -20,15 +20,17 @@ class Chart:
     """The derivations that a search has explored. Two with the same span and category stay apart."""
 
     def __init__(self, grammar: Grammar, length: int) -> None:
-        self.grammar, self.length = grammar, length
+        self.grammar = grammar
+        self.length = length
         self.explored: list[Derivation] = []
+        # The same derivations, by the position at which they start or end, and then by category.
         self._starting: dict[int, dict[Category, list[Derivation]]] = defaultdict(dict)
         self._ending: dict[int, dict[Category, list[Derivation]]] = defaultdict(dict)
 
     def add(self, new: Derivation) -> list[Derivation]:
         """Record a derivation, and return all that one more step makes of it, alone or with a neighbour."""
         changes = [] if new.rule == CHANGE else self.grammar.unary(new.category)
-        made = [join(CHANGE, to, new) for to in changes]
+        made = [join(CHANGE, result, new) for result in changes]
         for category, lefts in self._ending[new.start].items():
             for rule, result in self.grammar.binary(category, new.category):
                 made += [join(rule, result, left, new) for left in lefts]
@@ -46,6 +48,8 @@ class Chart:
 
 
 class _Entry(NamedTuple):
+    """All the derivations of one span and category. Those that end in a `CHANGE` are kept apart."""
+
     start: int
     end: int
     category: Category
@@ -54,11 +58,14 @@ class _Entry(NamedTuple):
 
 _Ways = dict[_Entry, list[tuple[str, tuple[_Entry, ...]]]]
 """For each entry, the rules and children that make it. Children come before their parents."""
+_Cells = dict[tuple[int, int], list[_Entry]]
+"""The entries of each span."""
 
 
 def count_derivations(tags: Sequence[Iterable[Category]], grammar: Grammar) -> int:
     """How many complete derivations there are, when each word may take any of its categories."""
-    return _count(*_pack(tags, grammar))
+    ways, roots = _pack(tags, grammar)
+    return _count(ways, roots)
 
 
 def all_derivations(
@@ -68,26 +75,34 @@ def all_derivations(
     if isinstance(words, str) or len(words) != len(tags):
         raise InputError(f"expected a list of {len(tags)} words, one for each set of categories")
     ways, roots = _pack(tags, grammar)
-    if (count := _count(ways, roots)) > MAX_DERIVATIONS:
+    count = _count(ways, roots)
+    if count > MAX_DERIVATIONS:
         raise InputError(f"there are {count:,} derivations, and at most {MAX_DERIVATIONS:,} can be listed")
 
     @cache
     def unpack(entry: _Entry) -> list[Derivation]:
-        return [
-            join(rule, entry.category, *children)
-            if children
-            else leaf(words[entry.start], entry.category, entry.start)
-            for rule, parts in ways[entry]
-            for children in product(*map(unpack, parts))
-        ]
+        derivations = []
+        for rule, parts in ways[entry]:
+            if not parts:
+                derivations.append(leaf(words[entry.start], entry.category, entry.start))
+                continue
+            for children in product(*map(unpack, parts)):
+                derivations.append(join(rule, entry.category, *children))
+        return derivations
 
-    return [derivation for root in roots for derivation in unpack(root)]
+    complete = []
+    for root in roots:
+        complete += unpack(root)
+    return complete
 
 
 def _count(ways: _Ways, roots: list[_Entry]) -> int:
     counts: dict[_Entry, int] = {}
     for entry, options in ways.items():
-        counts[entry] = sum(prod(counts[part] for part in parts) for _, parts in options)
+        total = 0
+        for _, parts in options:
+            total += prod(counts[part] for part in parts)
+        counts[entry] = total
     return sum(counts[root] for root in roots)
 
 
@@ -97,18 +112,38 @@ def _pack(tags: Sequence[Iterable[Category]], grammar: Grammar) -> tuple[_Ways, 
     if length > MAX_WORDS:
         raise InputError(f"a full chart takes at most {MAX_WORDS} words; got {length}")
     ways: _Ways = {}
-    cells: dict[tuple[int, int], list[_Entry]] = {}
+    cells: _Cells = {}
     for width in range(1, length + 1):
         for start in range(length - width + 1):
             end = start + width
-            cell: _Ways = {_Entry(start, end, tag): [("", ())] for tag in tags[start]} if width == 1 else {}
-            for cut in range(start + 1, end):
-                for left, right in product(cells[start, cut], cells[cut, end]):
-                    for rule, result in grammar.binary(left.category, right.category):
-                        cell.setdefault(_Entry(start, end, result), []).append((rule, (left, right)))
-            for entry in list(cell):
-                for to in grammar.unary(entry.category):
-                    cell.setdefault(_Entry(start, end, to, True), []).append((CHANGE, (entry,)))
+            if width == 1:
+                cell: _Ways = {_Entry(start, end, tag): [("", ())] for tag in tags[start]}
+            else:
+                cell = _binary_steps(start, end, cells, grammar)
+            cell |= _changes(cell, grammar)
             ways |= cell
             cells[start, end] = list(cell)
-    return ways, [entry for entry in cells.get((0, length), []) if entry.category in grammar.roots]
+    whole_sentence = cells.get((0, length), [])
+    roots = [entry for entry in whole_sentence if entry.category in grammar.roots]
+    return ways, roots
+
+
+def _binary_steps(start: int, end: int, cells: _Cells, grammar: Grammar) -> _Ways:
+    """The ways to cover a span by joining two entries of shorter ones."""
+    ways: _Ways = {}
+    for cut in range(start + 1, end):
+        for left, right in product(cells[start, cut], cells[cut, end]):
+            for rule, result in grammar.binary(left.category, right.category):
+                entry = _Entry(start, end, result)
+                ways.setdefault(entry, []).append((rule, (left, right)))
+    return ways
+
+
+def _changes(entries: Iterable[_Entry], grammar: Grammar) -> _Ways:
+    """The ways to change the category of one of these entries."""
+    ways: _Ways = {}
+    for entry in entries:
+        for result in grammar.unary(entry.category):
+            changed = _Entry(entry.start, entry.end, result, changed=True)
+            ways.setdefault(changed, []).append((CHANGE, (entry,)))
+    return ways

@@ -17,7 +17,7 @@ from nslab.symbolic.ccg.categories import (
 COMPOSITIONS = (">B", "<B", ">Bx", "<Bx")
 
 _CONJUNCTIONS = (Atom("conj"), Atom(","))
-_MARKS = tuple(map(Atom, ",.;:"))
+_PUNCTUATION = (Atom(","), Atom("."), Atom(";"), Atom(":"))
 
 
 @lru_cache(maxsize=2**16)
@@ -31,22 +31,31 @@ def combine(left: Category, right: Category) -> tuple[tuple[str, Category], ...]
         if not isinstance(side, Atom | Functor):
             raise InputError(f"expected a category, such as ccg.category('NP'); got {side!r:.60}")
     found: list[tuple[str, Category]] = []
-    for arrow, slash, functor, other in ((">", FORWARD, left, right), ("<", BACKWARD, right, left)):
-        if not isinstance(functor, Functor) or functor.slash != slash:
-            continue
-        if matches(functor.argument, other):
-            found.append((arrow, _result(functor, other)))
-        if isinstance(other, Functor) and matches(functor.argument, other.result):
-            rule = arrow + ("B" if other.slash == slash else "Bx")
-            found.append((rule, other._replace(result=_result(functor, other.result))))
-    if right in _MARKS:
+    if isinstance(left, Functor) and left.slash == FORWARD:
+        found += _apply_or_compose(">", left, right)
+    if isinstance(right, Functor) and right.slash == BACKWARD:
+        found += _apply_or_compose("<", right, left)
+    if right in _PUNCTUATION:
         found.append(("rp", left))
     elif left in _CONJUNCTIONS and right not in _CONJUNCTIONS:
         found.append(("conj", Functor(right, BACKWARD, right)))
     return tuple(found)
 
 
+def _apply_or_compose(arrow: str, functor: Functor, neighbour: Category) -> list[tuple[str, Category]]:
+    """What a functor makes of the neighbour on the side at which it looks."""
+    found = []
+    if matches(functor.argument, neighbour):
+        found.append((arrow, _result(functor, neighbour)))
+    if isinstance(neighbour, Functor) and matches(functor.argument, neighbour.result):
+        rule = f"{arrow}B" if neighbour.slash == functor.slash else f"{arrow}Bx"
+        result = _result(functor, neighbour.result)
+        found.append((rule, Functor(result, neighbour.slash, neighbour.argument)))
+    return found
+
+
 def _result(functor: Functor, argument: Category) -> Category:
+    """The functor's result, with any feature that the argument settles."""
     if functor.result == functor.argument:  # a modifier hands on the features of what it modifies
         return argument
     for wanted, given in zip(atoms(functor.argument), atoms(argument)):
@@ -56,6 +65,7 @@ def _result(functor: Functor, argument: Category) -> Category:
 
 
 def _bind(whole: Category, feature: str) -> Category:
+    """The category with this feature in place of each `VARIABLE`."""
     if isinstance(whole, Functor):
         return Functor(_bind(whole.result, feature), whole.slash, _bind(whole.argument, feature))
     return Atom(whole.name, feature) if whole.feature == VARIABLE else whole

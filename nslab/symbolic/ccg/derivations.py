@@ -30,14 +30,17 @@ class Derivation:
         if height > MAX_HEIGHT:
             raise InputError(f"a derivation has at most {MAX_HEIGHT} levels")
         object.__setattr__(self, "height", height)
-        object.__setattr__(self, "_hash", hash((self.category, self.children or self.words, self.start)))
+        below = self.children if self.children else self.words
+        object.__setattr__(self, "_hash", hash((self.category, below, self.start)))
 
     def nodes(self) -> list["Derivation"]:
         """Itself and every derivation inside it, each after its children, from left to right."""
-        found, pending = [], [self]
+        found = []
+        pending = [self]
         while pending:
-            found.append(pending.pop())
-            pending += found[-1].children
+            node = pending.pop()
+            found.append(node)
+            pending += node.children
         return found[::-1]
 
     def leaves(self) -> list["Derivation"]:
@@ -50,7 +53,9 @@ class Derivation:
 
     def bracketed(self) -> str:
         """The words, with a pair of brackets for each step that joins two parts."""
-        inside = " ".join(child.bracketed() for child in self.children) or self.words[0]
+        if not self.children:
+            return self.words[0]
+        inside = " ".join(child.bracketed() for child in self.children)
         return f"[{inside}]" if len(self.children) > 1 else inside
 
     def __hash__(self) -> int:
@@ -75,10 +80,12 @@ def leaf(word: str, category: Category, position: int) -> Derivation:
 
 def join(rule: str, category: Category, *children: Derivation) -> Derivation:
     """One step over one child or two neighbours. `Grammar.allows` says whether it is a legal one."""
-    if len(children) not in (1, 2):
+    if len(children) == 1:
+        (child,) = children
+        return Derivation(category, rule, children, child.words, child.start, child.end)
+    if len(children) != 2:
         raise InputError(f"a step has one child or two; got {len(children)}")
-    first, last = children[0], children[-1]
-    if len(children) == 2 and first.end != last.start:
-        raise InputError(f"{first} ends at {first.end} and {last} starts at {last.start}: they do not meet")
-    words = first.words + last.words if len(children) == 2 else first.words
-    return Derivation(category, rule, children, words, first.start, last.end)
+    left, right = children
+    if left.end != right.start:
+        raise InputError(f"{left} ends at {left.end} and {right} starts at {right.start}: they do not meet")
+    return Derivation(category, rule, children, left.words + right.words, left.start, right.end)

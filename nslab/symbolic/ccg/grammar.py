@@ -28,17 +28,21 @@ class Grammar:
     @staticmethod
     def from_derivations(derivations: Iterable[Derivation], min_count: int = 2) -> "Grammar":
         """The roots, changes and compositions that occur `min_count` times or more."""
-
-        def common(things: Iterable[T]) -> tuple[T, ...]:
-            return tuple(thing for thing, count in Counter(things).items() if count >= min_count)
-
-        wholes = list(derivations)
-        nodes = [node for whole in wholes for node in whole.nodes()]
-        composed = (node.children for node in nodes if node.rule in COMPOSITIONS)
+        roots = []
+        changes = []
+        compositions = []
+        for derivation in derivations:
+            roots.append(derivation.category)
+            for node in derivation.nodes():
+                if node.rule == CHANGE:
+                    changes.append((node.children[0].category, node.category))
+                elif node.rule in COMPOSITIONS:
+                    left, right = node.children
+                    compositions.append((left.category, right.category))
         return Grammar(
-            common(whole.category for whole in wholes),
-            common((node.children[0].category, node.category) for node in nodes if node.rule == CHANGE),
-            frozenset(common((left.category, right.category) for left, right in composed)),
+            roots=_frequent(roots, min_count),
+            changes=_frequent(changes, min_count),
+            compositions=frozenset(_frequent(compositions, min_count)),
         )
 
     def binary(self, left: Category, right: Category) -> list[tuple[str, Category]]:
@@ -51,7 +55,7 @@ class Grammar:
 
     def unary(self, source: Category) -> list[Category]:
         """What a category may change into."""
-        return [to for start, to in self.changes if start == source]
+        return [after for before, after in self.changes if before == source]
 
     def allows(self, derivation: Derivation) -> bool:
         """Whether it ends in a root, and every step is one of this grammar's."""
@@ -62,5 +66,10 @@ class Grammar:
             case (left, right):
                 return (node.rule, node.category) in self.binary(left.category, right.category)
             case (child,):
-                return node.rule == CHANGE != child.rule and node.category in self.unary(child.category)
+                is_first_change = node.rule == CHANGE and child.rule != CHANGE
+                return is_first_change and node.category in self.unary(child.category)
         return True
+
+
+def _frequent(things: Iterable[T], min_count: int) -> tuple[T, ...]:
+    return tuple(thing for thing, count in Counter(things).items() if count >= min_count)

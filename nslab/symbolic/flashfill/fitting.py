@@ -10,11 +10,13 @@ from functools import cache
 
 from nslab.errors import InputError
 from nslab.symbolic.flashfill import loops
+from nslab.symbolic.flashfill.intersection import intersect
 from nslab.symbolic.flashfill.limits import Budget
-from nslab.symbolic.flashfill.ranking import Ranked, best, within
-from nslab.symbolic.flashfill.version_space import Dag, Example, generate, intersect
+from nslab.symbolic.flashfill.paths import Path, cheapest_path, within
+from nslab.symbolic.flashfill.version_space import Dag, Example, generate
 
 _SLACKS = (1.5, 5.0, math.inf)
+"""How much dearer than the first example's best a path may be, in each round."""
 _SHARE = 6
 """One intersection may use a sixth of the steps, which leaves some for a conditional."""
 
@@ -23,21 +25,27 @@ class Fitter:
     """Call it with the indices of some examples. `gave_up` says that a None may not have been the whole truth."""
 
     def __init__(self, examples: Sequence[Example], budget: Budget) -> None:
-        self._examples, self._budget, self._loops = examples, budget, loops.propose(examples, budget)
-        self._space, self._fit = cache(self._find_space), cache(self._find_fit)
+        self._examples = examples
+        self._budget = budget
+        self._loops = loops.propose(examples, budget)
+        self._space = cache(self._find_space)
+        self._fit = cache(self._find_fit)
         self.gave_up = False
 
-    def __call__(self, group: frozenset[int]) -> Ranked | None:
+    def __call__(self, group: frozenset[int]) -> Path | None:
         return self._fit(tuple(sorted(group)))
 
-    def _find_fit(self, indices: tuple[int, ...]) -> Ranked | None:
+    def _find_fit(self, indices: tuple[int, ...]) -> Path | None:
         found = None
-        for slack in _SLACKS if len(indices) > 1 else [math.inf]:
-            if dag := self._space(indices, slack):
-                self._budget.spend(2 * dag.size)
-                found = best(dag)
-                if slack == math.inf or found.cost <= self._bound(indices[0], slack):
-                    break
+        slacks = _SLACKS if len(indices) > 1 else (math.inf,)
+        for slack in slacks:
+            dag = self._space(indices, slack)
+            if dag is None:
+                continue
+            self._budget.spend(2 * dag.size)
+            found = cheapest_path(dag)
+            if slack == math.inf or found.cost <= self._bound(indices[0], slack):
+                break
         return found
 
     def _bound(self, first: int, slack: float) -> float:
@@ -46,10 +54,11 @@ class Fitter:
         return alone.cost + slack
 
     def _find_space(self, indices: tuple[int, ...], slack: float) -> Dag | None:
+        """The programs that fit these examples, among those within the slack on the first of them."""
         example = self._examples[indices[-1]]
         if len(indices) > 1:
             earlier = self._space(indices[:-1], slack)
-            return earlier and self._intersect(earlier, example)
+            return None if earlier is None else self._intersect(earlier, example)
         if slack == math.inf:
             return generate(example, self._loops, self._budget)
         whole = self._space(indices, math.inf)

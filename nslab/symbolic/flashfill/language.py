@@ -15,9 +15,9 @@ class CPos(NamedTuple):
     k: int
 
     def find(self, text: Text | str, w: int = 1) -> int | None:
-        size = (text_of(text) if isinstance(text, str) else text).size
-        k = self.k if self.k >= 0 else size + 1 + self.k
-        return k if 0 <= k <= size else None
+        text = text_of(text) if isinstance(text, str) else text
+        place = self.k if self.k >= 0 else text.size + 1 + self.k
+        return place if 0 <= place <= text.size else None
 
     def __repr__(self) -> str:
         return f"CPos({self.k})"
@@ -37,19 +37,22 @@ class Pos(NamedTuple):
 
     def find(self, text: Text | str, w: int = 1) -> int | None:
         text = text_of(text) if isinstance(text, str) else text
-        places, nth = text.places(self.before, self.after), self.nth + self.step * (w - 1)
+        places = text.places(self.before, self.after)
+        nth = self.nth + self.step * (w - 1)
         if not 0 < abs(nth) <= len(places):
             return None
-        k = places[nth - (nth > 0)] + self.shift
-        return k if 0 <= k <= text.size else None
+        index = nth - 1 if nth > 0 else nth
+        place = places[index] + self.shift
+        return place if 0 <= place <= text.size else None
 
     def __repr__(self) -> str:
+        before = " ".join(self.before) or "_"
+        after = " ".join(self.after) or "_"
         nth = str(self.nth)
         if self.step:
-            nth = {1: "w", -1: "-w"}.get(self.step, f"{self.step}w") + _signed(self.nth - self.step)
-        return (
-            f"Pos({' '.join(self.before) or '_'}, {' '.join(self.after) or '_'}, {nth}){_signed(self.shift)}"
-        )
+            multiple = {1: "w", -1: "-w"}.get(self.step, f"{self.step}w")
+            nth = multiple + _signed(self.nth - self.step)
+        return f"Pos({before}, {after}, {nth}){_signed(self.shift)}"
 
 
 Position = CPos | Pos
@@ -79,8 +82,11 @@ class SubStr(NamedTuple):
 
     def run(self, row: Row, w: int = 1) -> str | None:
         text = row[self.column]
-        i, j = self.start.find(text, w), self.end.find(text, w)
-        return None if i is None or j is None or i > j else text.piece(i, j, self.case)
+        start = self.start.find(text, w)
+        end = self.end.find(text, w)
+        if start is None or end is None or start > end:
+            return None
+        return text.piece(start, end, self.case)
 
     def __repr__(self) -> str:
         plain = f"SubStr(v{self.column + 1}, {self.start}, {self.end})"
@@ -95,14 +101,17 @@ class Loop(NamedTuple):
 
     def run(self, row: Row, w: int = 1) -> str:
         turns: list[str] = []
-        for turn in range(1, max(text.size for text in row) + 1):
-            if (result := self.body.run(row, turn)) is None:
+        max_turns = max(text.size for text in row)
+        for turn in range(1, max_turns + 1):
+            result = self.body.run(row, turn)
+            if result is None:
                 break
             turns.append(result)
         return self.separator.join(turns)
 
     def __repr__(self) -> str:
-        return f"Loop(w: {self.body}{f', between={self.separator!r}' if self.separator else ''})"
+        between = f", between={self.separator!r}" if self.separator else ""
+        return f"Loop(w: {self.body}{between})"
 
 
 Atom = Const | SubStr | Loop
@@ -114,13 +123,19 @@ class Concat(NamedTuple):
     def run(self, row: Row, w: int = 1) -> str | None:
         result = ""
         for atom in self.atoms:
-            if (piece := atom.run(row, w)) is None:
+            piece = atom.run(row, w)
+            if piece is None:
                 return None
             result += piece
         return result
 
     def __repr__(self) -> str:
-        return " + ".join(map(repr, self.atoms or [Const("")]))
+        return " + ".join(_written_atoms(self))
+
+
+def _written_atoms(body: Concat) -> list[str]:
+    atoms = body.atoms if body.atoms else (Const(""),)
+    return [repr(atom) for atom in atoms]
 
 
 class Match(NamedTuple):
@@ -132,10 +147,12 @@ class Match(NamedTuple):
     negated: bool = False
 
     def holds(self, row: Row) -> bool:
-        return (len(row[self.column].matches((self.token,))) >= self.times) != self.negated
+        count = len(row[self.column].matches((self.token,)))
+        return count < self.times if self.negated else count >= self.times
 
     def __repr__(self) -> str:
-        return f"{'not ' * self.negated}Match(v{self.column + 1}, {self.token}, {self.times})"
+        plain = f"Match(v{self.column + 1}, {self.token}, {self.times})"
+        return f"not {plain}" if self.negated else plain
 
 
 Guard = tuple[Match, ...]
@@ -155,18 +172,26 @@ class Program:
         if len(cells) != self.columns:
             raise InputError(f"the program reads {self.columns} column(s), but the row has {len(cells)}")
         row = tuple(map(Text, cells))
-        return next(body for guard, body in self.branches if all(m.holds(row) for m in guard)).run(row)
+        for guard, body in self.branches:
+            if all(match.holds(row) for match in guard):
+                return body.run(row)
+        return None
 
     def __repr__(self) -> str:
         if len(self.branches) == 1:
-            return _lines(self.branches[0][1], "")
-        heads = [f"elif {' and '.join(map(repr, guard))}" if guard else "else" for guard, _ in self.branches]
-        blocks = [f"{head}:\n{_lines(body, '    ')}" for head, (_, body) in zip(heads, self.branches)]
-        return "\n".join(blocks).removeprefix("el")
+            _, body = self.branches[0]
+            return _lines(body, indent="")
+        lines: list[str] = []
+        for guard, body in self.branches:
+            keyword = "elif" if lines else "if"
+            condition = " and ".join(map(repr, guard))
+            lines.append(f"{keyword} {condition}:" if guard else "else:")
+            lines.append(_lines(body, indent="    "))
+        return "\n".join(lines)
 
 
 def _lines(body: Concat, indent: str) -> str:
-    return indent + f"\n{indent}+ ".join(map(repr, body.atoms or [Const("")]))
+    return indent + f"\n{indent}+ ".join(_written_atoms(body))
 
 
 def check_cells(inputs: object, what: str, longest: int) -> tuple[str, ...]:
@@ -175,7 +200,8 @@ def check_cells(inputs: object, what: str, longest: int) -> tuple[str, ...]:
         raise InputError(f"{what} needs a list of strings, one for each column: write [{inputs[:40]!r}]")
     if not isinstance(inputs, Sequence) or not inputs or not all(isinstance(cell, str) for cell in inputs):
         raise InputError(f"{what} needs a list of strings, one for each column; got {inputs!r:.60}")
-    if (length := sum(map(len, inputs))) > longest:
+    length = sum(map(len, inputs))
+    if length > longest:
         raise InputError(
             f"{what} is too long: its input has {length:,} characters, and the limit is {longest:,}"
         )

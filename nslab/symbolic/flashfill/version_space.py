@@ -6,16 +6,17 @@ A node is an offset into each example's output. A constant edge writes one chara
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate
 from typing import NamedTuple
 
 from nslab.errors import InputError
 from nslab.symbolic.flashfill.language import Const, CPos, Loop, Pos, Position
-from nslab.symbolic.flashfill.limits import Budget
-from nslab.symbolic.flashfill.text import CASES, Row, Text, characters, text_of
+from nslab.symbolic.flashfill.limits import STEPS_PER_EDGE, STEPS_PER_LOOP, STEPS_PER_POSITION, Budget
+from nslab.symbolic.flashfill.text import CASES, Row, Text, characters, offsets_of, text_of
 
-MAX_TOKENS, MAX_SHIFT = 3, 4
-"""A position names at most so many tokens. Only one that names a single token may be shifted."""
+MAX_TOKENS = 3
+"""A position names at most so many tokens."""
+MAX_SHIFT = 4
+"""Only a position that names a single token may be shifted."""
 
 
 class Example(NamedTuple):
@@ -46,12 +47,22 @@ class SubStrs(NamedTuple):
 
 Label = Const | SubStrs | Loop
 Node = tuple[int, ...]
+Edges = dict[Node, list[tuple[Node, Label]]]
+"""The edges that leave each node: the head to which one leads, and its label."""
 
 
 class Dag(NamedTuple):
     """`edges` holds the nodes that lie on a path, in order: the first is the start and the last is the goal."""
 
-    edges: dict[Node, list[tuple[Node, Label]]]
+    edges: Edges
+
+    @property
+    def start(self) -> Node:
+        return next(iter(self.edges))
+
+    @property
+    def goal(self) -> Node:
+        return next(reversed(self.edges))
 
     @property
     def size(self) -> int:
@@ -66,135 +77,99 @@ def positions(text: Text | str, k: int) -> tuple[Position, ...]:
         raise InputError(f"this text has the places 0 to {text.size}; got {k}")
     found: list[Position] = [CPos(k), CPos(k - text.size - 1)]
     ending, starting = text.neighbours
-    for anchor in range(max(0, k - MAX_SHIFT), min(text.size, k + MAX_SHIFT) + 1):
-        most = MAX_TOKENS if anchor == k else 1
+    first_anchor = max(0, k - MAX_SHIFT)
+    last_anchor = min(text.size, k + MAX_SHIFT)
+    for anchor in range(first_anchor, last_anchor + 1):
+        shift = k - anchor
+        max_tokens = 1 if shift else MAX_TOKENS
         for before in ending[anchor]:
-            for after in starting[anchor] if len(before) <= most else ():
-                if 0 < len(before) + len(after) <= most:
+            if len(before) > max_tokens:
+                continue
+            for after in starting[anchor]:
+                if 0 < len(before) + len(after) <= max_tokens:
                     places = text.places(before, after)
                     index = places.index(anchor)
-                    found += [Pos(before, after, n, k - anchor) for n in (index + 1, index - len(places))]
+                    found.append(Pos(before, after, index + 1, shift))  # counted from the left
+                    found.append(Pos(before, after, index - len(places), shift))  # and from the right
     return tuple(found)
-
-
-def occurrences(piece: str, string: str) -> Iterator[int]:
-    at = string.find(piece) if piece else -1
-    while at >= 0:
-        yield at
-        at = string.find(piece, at + 1)
 
 
 def generate(example: Example, loops: Sequence[Loop], budget: Budget) -> Dag:
     """The programs that fit one example, with no loops but these."""
     row, output = example
     written = characters(output)
-    offsets = [0, *accumulate(map(len, written))]
-    nodes = {offset: (offset,) for offset in offsets}
-    edges: dict[Node, list[tuple[Node, Label]]] = {node: [] for node in nodes.values()}
+    nodes = {offset: (offset,) for offset in offsets_of(written)}
+    edges: Edges = {node: [] for node in nodes.values()}
 
-    def add(piece: str, label: Label) -> None:
-        for at in occurrences(piece, output):
-            budget.spend(12)
-            if at in nodes and at + len(piece) in nodes:
-                edges[nodes[at]].append((nodes[at + len(piece)], label))
+    def add_wherever_written(piece: str, label: Label) -> None:
+        for start in occurrences(piece, output):
+            budget.spend(STEPS_PER_EDGE)
+            end = start + len(piece)
+            if start in nodes and end in nodes:
+                edges[nodes[start]].append((nodes[end], label))
 
-    @cache
-    def places(column: int, k: int) -> Places:
-        options = positions(row[column], k)
-        budget.spend(3 * len(options))
-        return Places(options, row[column].is_inside_a_run(k))
-
-    for at, character in zip(offsets, written):
-        edges[nodes[at]].append((nodes[at + len(character)], Const(character)))
+    for start, character in zip(nodes, written):
+        end = start + len(character)
+        edges[nodes[start]].append((nodes[end], Const(character)))
     for column, text in enumerate(row):
-        for i in range(text.size):
-            for j in range(i + 1, text.size + 1):
-                budget.spend(len(CASES))
-                if not (pieces := _by_piece(text, i, j, CASES, output)):
-                    break
-                ragged = (i > 0 and text.kinds[i] == "S") or (j < text.size and text.kinds[j - 1] == "S")
-                for piece, same in pieces.items():
-                    add(piece, SubStrs(column, places(column, i), places(column, j), same, ragged))
+        for piece, label in _substrings_in(output, text, column, budget):
+            add_wherever_written(piece, label)
     for loop in loops:
-        budget.spend(20)
-        add(loop.run(row), loop)
+        budget.spend(STEPS_PER_LOOP)
+        add_wherever_written(loop.run(row), loop)
     return Dag(edges)
 
 
-def _by_piece(text: Text, i: int, j: int, cases: Sequence[str], output: str) -> dict[str, tuple[str, ...]]:
+def _substrings_in(output: str, text: Text, column: int, budget: Budget) -> Iterator[tuple[str, SubStrs]]:
+    """Each piece of a column's text that occurs in the output, with all the ways to get it."""
+
+    @cache
+    def places(place: int) -> Places:
+        options = positions(text, place)
+        budget.spend(STEPS_PER_POSITION * len(options))
+        return Places(options, text.is_inside_a_run(place))
+
+    for start in range(text.size):
+        ragged_start = start > 0 and text.kinds[start] == "S"
+        for end in range(start + 1, text.size + 1):
+            budget.spend(len(CASES))
+            forms = forms_in(output, text, start, end, CASES)
+            if not forms:
+                break  # nor will a longer substring occur
+            ragged_end = end < text.size and text.kinds[end - 1] == "S"
+            for piece, cases in forms.items():
+                yield piece, SubStrs(column, places(start), places(end), cases, ragged_start or ragged_end)
+
+
+def forms_in(
+    output: str, text: Text, start: int, end: int, cases: Sequence[str]
+) -> dict[str, tuple[str, ...]]:
     """The forms of a substring that occur in the output, each with the cases that give it."""
-    pieces: dict[str, tuple[str, ...]] = {}
+    forms: dict[str, tuple[str, ...]] = {}
     for case in cases:
-        if (piece := text.piece(i, j, case)) in output:
-            pieces[piece] = (*pieces.get(piece, ()), case)
-    return pieces
+        piece = text.piece(start, end, case)
+        if piece in output:
+            forms[piece] = (*forms.get(piece, ()), case)
+    return forms
 
 
-def intersect(dag: Dag, example: Example, budget: Budget) -> Dag | None:
-    """The programs of a graph that also fit another example, or None if there are none.
-
-    This is the product with that example's own graph, which is never built: each label is run on the example.
-    """
-    row, output = example
-    boundaries = {0, *accumulate(map(len, characters(output)))}
-
-    @cache
-    def split(column: int, places: Places) -> dict[int, Places]:
-        budget.spend(3 * len(places.options))
-        text = row[column]
-        groups: dict[int, list[Position]] = {}
-        for position in places.options:
-            if (k := position.find(text)) is not None:
-                groups.setdefault(k, []).append(position)
-        return {k: Places(tuple(groups[k]), places.cuts or text.is_inside_a_run(k)) for k in sorted(groups)}
-
-    @cache
-    def beginning(column: int, places: Places, at: int) -> list[tuple[int, Places]]:
-        """The starts whose first character could be the next one written."""
-        text, groups = row[column], split(column, places)
-        budget.spend(len(groups))
-        return [
-            (i, starts) for i, starts in groups.items() if i < text.size and output[at] in firsts(text, i)
-        ]
-
-    @cache
-    def firsts(text: Text, i: int) -> set[str]:
-        return {text.piece(i, i + 1, case)[0] for case in CASES}
-
-    def results(label: Label, at: int) -> Iterator[tuple[str, Label]]:
-        if not isinstance(label, SubStrs):
-            budget.spend(20 * isinstance(label, Loop))
-            yield label.run(row), label
-            return
-        for i, starts in beginning(label.column, label.starts, at):
-            for j, ends in split(label.column, label.ends).items():
-                if j > i:
-                    budget.spend(1 + len(label.cases))
-                    if not (pieces := _by_piece(row[label.column], i, j, label.cases, output[at:])):
-                        break
-                    for piece, cases in pieces.items():
-                        yield piece, SubStrs(label.column, starts, ends, cases, label.ragged)
-
-    reached: dict[Node, set[int]] = {next(iter(dag.edges)): {0}}
-    edges: dict[Node, list[tuple[Node, Label]]] = {}
-    for node, leaving in dag.edges.items():
-        for at in sorted(reached.get(node, ())):
-            kept = edges[(*node, at)] = []
-            budget.spend(len(leaving))
-            for head, label in leaving if at < len(output) else ():
-                for piece, narrowed in results(label, at):
-                    if piece and output.startswith(piece, at) and (end := at + len(piece)) in boundaries:
-                        reached.setdefault(head, set()).add(end)
-                        kept.append(((*head, end), narrowed))
-    return pruned(edges, (*next(reversed(dag.edges)), len(output)))
+def occurrences(piece: str, string: str, start: int = 0) -> Iterator[int]:
+    """Each offset, from `start` on, at which a piece occurs. The empty piece has none."""
+    if not piece:
+        return
+    offset = string.find(piece, start)
+    while offset >= 0:
+        yield offset
+        offset = string.find(piece, offset + 1)
 
 
-def pruned(edges: dict[Node, list[tuple[Node, Label]]], goal: Node) -> Dag | None:
+def pruned(edges: Edges, goal: Node) -> Dag | None:
     """Without the nodes from which the goal is out of reach."""
     if goal not in edges:
         return None
-    alive: dict[Node, list[tuple[Node, Label]]] = {goal: []}
+    alive: Edges = {goal: []}
     for node, leaving in reversed(edges.items()):
-        if kept := [(head, label) for head, label in leaving if head in alive]:
+        kept = [(head, label) for head, label in leaving if head in alive]
+        if kept:
             alive[node] = kept
     return Dag(dict(reversed(alive.items())))

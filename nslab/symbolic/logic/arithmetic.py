@@ -25,10 +25,11 @@ def evaluate(term: Term) -> float:
         raise InputError(f"{term} has no value yet; put the goal that finds it before the arithmetic")
     if not isinstance(term, Compound) or term.functor not in _OPERATIONS or len(term.args) != 2:
         raise InputError(f"{format_term(term)} is not a number")
-    left, right = evaluate(term.args[0]), evaluate(term.args[1])
+    left = evaluate(term.args[0])
+    right = evaluate(term.args[1])
     if term.functor == "/" and right == 0:
         raise InputError(f"{term} divides by zero")
     value = _OPERATIONS[term.functor](left, right)
-    if not abs(value) <= LARGEST:
+    if not abs(value) <= LARGEST:  # so written that NaN is refused too
         raise InputError(f"a result of arithmetic is larger than {LARGEST}")
     return value

@@ -12,7 +12,7 @@ from nslab.symbolic.unification import substitute
 Predicate = tuple[str, int]
 """A name, and a number of arguments."""
 
-_copies = count(-1, -1)  # a search numbers its own copies upwards
+_copy_numbers = count(-1, -1)  # a search numbers its own copies upwards
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,7 +26,8 @@ class Rule:
     def from_term(term: Term) -> "Rule":
         """The rule that `head :- body` states, or the fact that any other term does."""
         if isinstance(term, Compound) and term.functor == IF and len(term.args) == 2:
-            return Rule(term.args[0], conjuncts(term.args[1]))
+            head, body = term.args
+            return Rule(head, conjuncts(body))
         return Rule(term)
 
     @cached_property
@@ -37,9 +38,16 @@ class Rule:
         """The same rule with variables that no other copy has. `copy` gives them a number of your own."""
         if not self.variables:
             return self
-        copy = next(_copies) if copy is None else copy
-        fresh = {v: Var(f"{v.name}#{v.copy}" if v.copy else v.name, copy) for v in self.variables}
-        return Rule(substitute(self.head, fresh), tuple([substitute(g, fresh) for g in self.body]))
+        if copy is None:
+            copy = next(_copy_numbers)
+        fresh = {}
+        for old in self.variables:
+            # In a copy of a copy, the old number joins the name, so that two variables never become one.
+            name = f"{old.name}#{old.copy}" if old.copy else old.name
+            fresh[old] = Var(name, copy)
+        head = substitute(self.head, fresh)
+        body = [substitute(goal, fresh) for goal in self.body]
+        return Rule(head, tuple(body))
 
     def __repr__(self) -> str:
         if not self.body:

@@ -10,15 +10,26 @@ def term_to_tokens(term: Term) -> tuple[str, ...]:
     """A token for each constant and variable, `f(` to open a compound and `)` to close it. No commas."""
     if not isinstance(term, Compound) or not term.args:
         return (format_term(term),)
-    opening = "(" if term.functor == AND and len(term.args) > 1 else f"{format_term(term.functor)}("
-    return (opening, *[token for arg in term.args for token in term_to_tokens(arg)], ")")
+    is_conjunction = term.functor == AND and len(term.args) > 1
+    tokens = ["(" if is_conjunction else f"{format_term(term.functor)}("]
+    for arg in term.args:
+        tokens += term_to_tokens(arg)
+    tokens.append(")")
+    return tuple(tokens)
 
 
 def term_from_tokens(tokens: Iterable[str]) -> Term:
     """The term again. Tokens that spell no term, or several, raise `InputError`."""
-    text, depth, first = [], 0, True
+    text = ""
+    depth = 0
+    is_first = True  # in the text, or in its brackets
     for token in tokens:
-        text.append(token if first or token == ")" else f", {token}" if depth else f" {token}")
-        first = token.endswith("(")
-        depth += first - (token == ")")
-    return parse_term("".join(text))
+        if not is_first and token != ")":
+            text += ", " if depth else " "
+        text += token
+        is_first = token.endswith("(")
+        if is_first:
+            depth += 1
+        elif token == ")":
+            depth -= 1
+    return parse_term(text)
