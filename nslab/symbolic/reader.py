@@ -3,7 +3,7 @@
 import math
 import re
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken, v_args
 
@@ -14,7 +14,7 @@ from nslab.symbolic.logic.terms import AND, ANONYMOUS, LIST, NOT, OR, Compound, 
 # A chain of rules, from the loosest operator to the tightest.
 _GRAMMAR = r"""
     one: clause END?
-    many: (ended | _DIRECTIVE)*
+    many: (ended | directive)*
     ended: clause END
     ?clause: either | either IF either -> infix
     ?either: both (";" both)*
@@ -31,6 +31,10 @@ _GRAMMAR = r"""
         | "[" (goal ("," goal)*)? "]" -> items
         | "(" clause ")"
 
+    // A directive may use any operator, so only its shape is checked: that is enough to tell where it ends.
+    directive: IF PREFIX? _operand (SYMBOL+ _operand)* END
+    _operand: WORD | QUOTED | (FUNCTOR | OPEN) (_operand | SYMBOL)* CLOSE
+
     QUOTED: /'(?:[^'\\\n]|\\.|'')*'/ | /"(?:[^"\\\n]|\\.|"")*"/
     NAME: /[^\W\d]\w*/
     MARKS: /[?@#$&^~]+/
@@ -42,13 +46,41 @@ _GRAMMAR = r"""
     TIMES: /[*\/\\]/
     COLON: ":"
     END: /\.(?=[\s%]|\Z)/
-    _DIRECTIVE: /:-(?:'(?:[^'\\\n]|\\.)*'|[^'])*?\.(?=[\s%]|\Z)/
-    COMMENT.4: /%[^\n]*/ | /\/\*[\s\S]*?\*\//
+    PREFIX.3: /(discontiguous|dynamic|initialization|meta_predicate|multifile|public|table)\s/
+    WORD: /\w+/
+    SYMBOL: /[^\w\s'"()\[\].]|\.(?![\s%]|\Z)/
+    OPEN: /[(\[]/
+    CLOSE: /[)\]]/
+    COMMENT.4: /%[^\r\n]*/ | /\/\*[\s\S]*?\*\//
     %ignore COMMENT
     %ignore /\s+/
 """
+_DECLARATIONS = {
+    "discontiguous",
+    "dynamic",
+    "encoding",
+    "ensure_loaded",
+    "initialization",
+    "meta_predicate",
+    "module",
+    "multifile",
+    "op",
+    "public",
+    "set_prolog_flag",
+    "style_check",
+    "table",
+    "use_module",
+}
+"""Directives that cannot be mistaken for the body of a rule."""
+_ADDING_CLAUSES = {"assert", "asserta", "assertz", "consult", "include", "["}
+"""Directives by which Prolog would learn facts or rules that are not clauses of the text."""
 _MAX_DIGITS = 400
 _UNESCAPED = {"n": "\n", "t": "\t", "\\": "\\", "'": "'", '"': '"', "`": "`"}
+
+
+class _Directive(NamedTuple):
+    name: str
+    """Its first word, or else its opening bracket."""
 
 
 def parse_term(text: str) -> Term:
@@ -57,13 +89,42 @@ def parse_term(text: str) -> Term:
 
 
 def parse_terms(text: str) -> list[Term]:
-    """Terms that each end in a full stop. Comments and directives (`:- ...`) are passed over."""
-    return [term for _, term in _parse(text, "many")]
+    """Terms that each end in a full stop. Comments and directives (`:- ...`) are passed over.
+
+    A directive is refused if passing over it could lose a clause, or the body of one.
+    """
+    return [term for _, term in _parse_clauses(text)]
 
 
 def numbered_terms(path: StrPath) -> list[tuple[int, Term]]:
     """Each term in a file, after the number of the line on which it ends."""
-    return _parse(read_text(path), "many", source=f"{path}, ")
+    return _parse_clauses(read_text(path), source=f"{path}, ")
+
+
+def has_comment(text: str) -> bool:
+    """Whether a comment begins anywhere outside quotes."""
+    unquoted = re.sub(_parser().get_terminal("QUOTED").pattern.to_regexp(), " ", text)
+    return "%" in unquoted or "/*" in unquoted
+
+
+def _parse_clauses(text: str, source: str = "") -> list[tuple[int, Term]]:
+    clauses = []
+    follows_a_clause = False
+    for line, item in _parse(text, "many", source):
+        if not isinstance(item, _Directive):
+            clauses.append((line, item))
+        elif item.name in _ADDING_CLAUSES:
+            raise InputError(
+                f"{source}line {line}: directives are not run, so what this one adds would be missing; "
+                "write those facts and rules out"
+            )
+        elif follows_a_clause and item.name not in _DECLARATIONS:
+            raise InputError(
+                f"{source}line {line}: ':- {item.name}' has no head; "
+                "if it is the body of a rule, remove the full stop before it"
+            )
+        follows_a_clause = not isinstance(item, _Directive)
+    return clauses
 
 
 def _parse(text: str, start: str, source: str = "") -> Any:
@@ -116,8 +177,12 @@ class _TermBuilder(Transformer):
     def one(self, term: Term, _end: Token | None = None) -> Term:
         return term
 
-    def many(self, *terms: tuple[int, Term]) -> list[tuple[int, Term]]:
-        return list(terms)
+    def many(self, *items: tuple[int, Term | _Directive]) -> list[tuple[int, Term | _Directive]]:
+        return list(items)
+
+    def directive(self, neck: Token, first: Token, *_rest: Token) -> tuple[int | None, _Directive]:
+        name = first.removesuffix("(") if first.type == "FUNCTOR" else first.strip()
+        return neck.line, _Directive(name)
 
     def ended(self, term: Term, end: Token) -> tuple[int | None, Term]:
         return end.line, term
@@ -153,6 +218,9 @@ class _TermBuilder(Transformer):
     def number(self, token: Token) -> Term:
         if len(token) > _MAX_DIGITS or not math.isfinite(float(token)):
             raise InputError(f"the number {token[:20]} is too large")
+        digits = token.lower().partition("e")[0]
+        if float(token) == 0 and digits.strip("-.0"):
+            raise InputError(f"the number {token[:20]} is too small to tell from 0")
         return int(token) if token.lstrip("-").isdigit() else float(token)
 
     def compound(self, opening: Token, *args: Term) -> Term:

@@ -66,7 +66,7 @@ def _repeated_patterns(text: Text, texts: Sequence[Text], budget: Budget) -> lis
                 patterns[before, after] = None
     budget.spend(2 * len(patterns))
     repeated = [pattern for pattern in patterns if len(text.places(*pattern)) > 1]
-    repeated.sort(key=lambda pattern: position_cost(Pos(*pattern, nth=1)))
+    repeated.sort(key=lambda pattern: position_cost(Pos(*pattern, 1)))
     distinct = []
     behaviours = set()
     for before, after in repeated:

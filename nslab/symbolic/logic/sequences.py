@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
+from nslab.errors import InputError
 from nslab.symbolic.logic.terms import AND, Compound, Term, format_term
-from nslab.symbolic.reader import parse_term
+from nslab.symbolic.reader import has_comment, parse_term
 
 
 def term_to_tokens(term: Term) -> tuple[str, ...]:
@@ -32,4 +33,6 @@ def term_from_tokens(tokens: Iterable[str]) -> Term:
             depth += 1
         elif token == ")":
             depth -= 1
+    if has_comment(text):
+        raise InputError(f"a token begins a comment, so those after it would be lost: {text[:60]}")
     return parse_term(text)
