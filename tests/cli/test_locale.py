@@ -21,6 +21,7 @@ def in_a_plain_locale(*arguments):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_a_terminal_that_knows_only_ascii(tmp_path):
     command = [sys.executable, "-m", "nslab", "lab", "--no-launch", tmp_path / "kurs-\u00fc"]
     assert b"kurs-\\xfc" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})

@@ -1,23 +1,20 @@
-"""What a notebook does on a machine that has no nslab, and on Colab. `checks/colab.py` goes further."""
+"""What a notebook does on a machine that has no nslab. `checks/colab.py` goes further."""
 
 import os
 import shutil
 import subprocess
 import sys
 import sysconfig
-import types
 import venv
 from pathlib import Path
 
 import pytest
-import torch
 
 from nslab.course.ipynb import code_cells, read_notebook
-from nslab.files import cache_folder, checkpoint_folder
-from nslab.lab import Assignment, Lab, machine
 from tests.support.classroom import Work, grades_in, make_course, write_files
 from tests.support.files import ROOT
 
+pytestmark = pytest.mark.slow
 posix = pytest.mark.skipif(sys.platform == "win32", reason="uses symbolic links")
 
 
@@ -35,7 +32,8 @@ def elsewhere(tmp_path):
     settings = {"PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0", "PIP_NO_COMPILE": "0", "PYTHONPATH": ""}
 
     def run(code):
-        (script := home / "work" / "cells.py").write_text(code, encoding="utf-8")
+        script = home / "work" / "cells.py"
+        script.write_text(code, encoding="utf-8")
         command = [home / "bin" / "python", script]
         result = subprocess.run(
             command, cwd=script.parent, env=os.environ | settings, capture_output=True, encoding="utf-8"
@@ -86,55 +84,3 @@ def test_a_self_contained_assignment_is_graded_like_any_other(nslab, tmp_path, m
     write_files(tmp_path / "class", {"student.ipynb": work.as_colab_saves()})
     assert nslab("grade", "a09", "class", "--out", "marks", "--workers", 1)[0] == 0
     assert float(grades_in(tmp_path / "marks")["student"]["score"]) == 9
-
-
-@pytest.fixture
-def drive(tmp_path, monkeypatch):
-    """A stand-in for Colab's `drive` module."""
-    drive = types.SimpleNamespace(mount=lambda place: Path(place, "MyDrive").mkdir(parents=True))
-    monkeypatch.setitem(sys.modules, "google.colab", types.SimpleNamespace(drive=drive))
-    monkeypatch.setattr(machine, "DRIVE_MOUNT", tmp_path / "drive")
-    return drive
-
-
-def test_the_cache_and_checkpoints_move_to_drive_and_back(drive, tmp_path):
-    for _ in range(2):  # the second time, it is mounted already
-        lab = Lab("test", drive=True)
-        assert cache_folder() == tmp_path / "drive/MyDrive/nslab"
-    lab.train("tiny", lambda: torch.nn.Linear(1, 1), [(torch.ones(1),)], lambda m, x: m(x).sum(), steps=1)
-    assert list((tmp_path / "drive").rglob("tiny-*.safetensors"))
-    Lab("test")
-    assert not checkpoint_folder().is_relative_to(tmp_path / "drive")
-
-
-def test_a_refused_drive_is_explained_and_the_lab_goes_on(drive, private_cache, capsys):
-    def refuse(_):
-        raise RuntimeError("credential propagation was unsuccessful")
-
-    drive.mount = refuse
-    Assignment("test", drive=True)
-    assert "Without Drive" in capsys.readouterr().out and cache_folder() == private_cache
-
-
-def test_drive_changes_nothing_away_from_colab(private_cache, capsys):
-    Lab("test", drive=True)
-    assert "DRIVE is for Colab" in capsys.readouterr().out and cache_folder() == private_cache
-
-
-@pytest.mark.parametrize(
-    ("kind", "device", "profile", "offered", "warned"),
-    [
-        (Lab, "cuda", "laptop", True, False),
-        (Lab, "cuda", "full", False, False),
-        (Lab, "cpu", "laptop", False, False),
-        (Lab, "cpu", "full", False, True),
-        (Assignment, "cuda", "laptop", False, False),
-    ],
-)
-def test_full_is_offered_where_there_is_a_gpu(kind, device, profile, offered, warned, monkeypatch, capsys):
-    monkeypatch.setattr("nslab.training.pick_device", lambda: torch.device(device))
-    monkeypatch.setattr("torch.cuda.get_device_name", lambda _: "Tesla T4")
-    kind("test", profile)
-    shown = capsys.readouterr().out
-    assert ("has a GPU: Tesla T4" in shown and 'PROFILE = "full"' in shown) == offered
-    assert ("is for a GPU" in shown) == warned

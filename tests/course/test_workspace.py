@@ -1,3 +1,5 @@
+"""`nslab lab`: a student's own copy of the course."""
+
 import json
 from pathlib import Path
 
@@ -7,6 +9,7 @@ from nslab.course.folder import handouts, notebooks_in
 from nslab.course.ipynb import code_cells, read_notebook
 from nslab.course.student.workspace import MANIFEST
 from tests.support.files import ROOT, edit
+from tests.support.notebooks import write_notebook
 
 MINE = Path("my-course/01a_tiny.ipynb")
 
@@ -27,6 +30,7 @@ def resave(change):
     MINE.write_bytes(json.dumps(notebook, indent=2).replace("\n", "\r\n").encode("utf-8-sig"))
 
 
+@pytest.mark.slow
 def test_the_real_course_arrives_without_outputs(nslab, tmp_path):
     assert nslab("lab", tmp_path / "w", "--no-launch")[0] == 0
     copies = notebooks_in(tmp_path / "w")
@@ -46,10 +50,11 @@ def test_a_notebook_that_was_only_opened_is_updated(course, copy):
     [
         lambda: edit(MINE, "raise NotImplementedError", "return 24"),
         lambda: resave(lambda nb: nb["cells"][1].update(outputs=[{"output_type": "stream", "text": "hi"}])),
+        lambda: resave(lambda nb: nb["cells"][0].update(attachments={"a.png": {"image/png": "AAAA"}})),
         lambda: MINE.write_text(MINE.read_text()[:200]),
         lambda: Path("my-course", MANIFEST).write_text("{"),
     ],
-    ids=["edited", "run", "truncated", "manifest lost"],
+    ids=["edited", "run", "picture", "truncated", "manifest lost"],
 )
 def test_a_student_s_work_is_kept_and_reset_backs_it_up(course, copy, work):
     work()
@@ -86,3 +91,29 @@ def test_refusals(copy, arguments, cause):
 def test_a_workspace_from_a_newer_nslab_is_left_alone(copy):
     edit(Path("my-course", MANIFEST), '"format": 1', '"format": 99')
     assert "upgrade nslab" in copy()[1]
+
+
+def test_resetting_a_whole_name_spares_the_longer_ones(course, copy):
+    course.with_name("01a_tiny_more.py").write_bytes(course.read_bytes())
+    copy()
+    longer = MINE.with_name("01a_tiny_more.ipynb")
+    for notebook in (MINE, longer):
+        edit(notebook, "raise NotImplementedError", "return 24")
+    copy("--reset", "01a_tiny")
+    assert "return 24" not in MINE.read_text()
+    assert "return 24" in longer.read_text()
+
+
+def test_an_assignment_does_not_hide_a_lab_of_the_same_name(copy, nslab):
+    write_notebook("assignments/01a_tiny.ipynb")
+    status, printed = nslab("lab", "--no-launch", "--course", ".")
+    assert status == 2
+    assert "have the same name" in printed
+
+
+def test_a_course_with_a_damaged_notebook_is_not_half_copied(copy, nslab):
+    Path("notebooks/02a_cut.ipynb").write_text("{")
+    status, printed = nslab("lab", "new", "--no-launch", "--course", ".")
+    assert status == 2
+    assert "02a_cut.ipynb, line 1" in printed
+    assert not Path("new").exists()
