@@ -28,21 +28,36 @@ def lab():
 
 
 def problem(seed, highest=0):
-    rng, words = random.Random(seed), list("abcde"[: 2 + seed % 4])
-    tags = [{tag: -3 * rng.random() for tag in rng.sample(TAGS, 4)} for _ in words]
-    return words, tags, GRAMMAR, cache(lambda d: rng.uniform(-2, highest))
+    """Words, their scored tags, a grammar, and a score for each derivation of at most `highest`."""
+    rng = random.Random(seed)
+    words = list("abcde"[: 2 + seed % 4])
+    tags = []
+    for _ in words:
+        tags.append({tag: -3 * rng.random() for tag in rng.sample(TAGS, 4)})
+
+    @cache
+    def score(derivation):
+        return rng.uniform(-2, highest)
+
+    return words, tags, GRAMMAR, score
 
 
 def test_lazy_eager_and_exhaustive_search_find_the_same_best_parse(lab):
-    parsed = saved = 0
+    parsed = 0
+    scores_saved = 0
     for seed in range(60):
         given = problem(seed)
-        eager, lazy, best = lab.Search(*given), lab.Lazy(*given), lab.exhaustive(*given)
+        eager = lab.Search(*given)
+        lazy = lab.Lazy(*given)
+        best = lab.exhaustive(*given)
         assert lab.astar(eager, 10**5) == lab.astar(lazy, 10**5) == best
         assert lazy.chart.explored == eager.chart.explored
         assert lazy.g.items() <= eager.g.items()
-        parsed, saved = parsed + (best is not None), saved + len(eager.g) - len(lazy.g)
-    assert 30 < parsed < 60 and saved > 0
+        if best is not None:
+            parsed += 1
+        scores_saved += len(eager.g) - len(lazy.g)
+    assert 30 < parsed < 60
+    assert scores_saved > 0
 
 
 def test_a_score_that_can_be_positive_loses_the_guarantee(lab):

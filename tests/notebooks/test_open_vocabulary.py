@@ -1,7 +1,7 @@
 """The mixture of lab 6b is a distribution over words. The model is taken from the lab's own source."""
 
 import ast
-from itertools import product
+from itertools import chain, product
 from types import SimpleNamespace
 
 import pytest
@@ -13,7 +13,13 @@ from nslab.training import pad
 from tests.support.files import ROOT
 
 ANALYSER = Analyser({"a": 2, "ab": 2}, ["b", "bb"])
-WORDS = ["".join(letters) for length in range(8) for letters in product("ab?", repeat=length)]  # ? is UNK
+
+
+def sequences_of(symbols, lengths):
+    return chain.from_iterable(product(symbols, repeat=length) for length in lengths)
+
+
+WORDS = tuple("".join(letters) for letters in sequences_of("ab?", range(1, 8)))  # ? is UNK
 
 
 @pytest.fixture(scope="module")
@@ -21,11 +27,26 @@ def lab():
     """The lab's imports, and its definitions other than checks and their answers."""
     source = ast.parse((ROOT / "solutions" / "labs" / "06b_inside_words.py").read_text(encoding="utf-8"))
     kinds = ast.Import | ast.ImportFrom | ast.ClassDef | ast.FunctionDef
-    source.body = [s for s in source.body if isinstance(s, kinds) and not getattr(s, "decorator_list", [])]
+    definitions = [statement for statement in source.body if isinstance(statement, kinds)]
+    source.body = [statement for statement in definitions if not getattr(statement, "decorator_list", [])]
     lab = SimpleNamespace(lab=SimpleNamespace(device="cpu"))
     lab.working = lab
     exec(compile(source, "06b_inside_words.py", "exec"), vars(lab))
     return lab
+
+
+def probability_of_missed_analyses(model, lexicon, hidden):
+    """What the mixture gives to sequences of morphemes that the analyser does not propose for their word."""
+    missed = []
+    for stem, suffixes in product(ANALYSER.stems, sequences_of(["b", "bb"], range(7))):
+        analysis = (stem, *suffixes)
+        if analysis not in ANALYSER.analyse("".join(analysis), limit=2):
+            missed.append(analysis)
+    stem_ids = torch.tensor([lexicon.stems.encode(analysis[:1])[0] for analysis in missed])  # [missed]
+    suffix_ids = pad([lexicon.suffixes.encode(analysis[1:]) for analysis in missed])  # [missed, longest]
+    log_probs = model.morphemes(hidden.expand(len(missed), -1), stem_ids, suffix_ids)  # [missed]
+    gates = (model.gate(hidden) + model.closed).softmax(1)  # [1, routes]
+    return float(gates[0, 1] * log_probs.exp().sum())
 
 
 @pytest.mark.parametrize("table", [False, True])
@@ -34,28 +55,21 @@ def lab():
 def test_the_mixture_sums_to_one_less_the_analyses_never_proposed(lab, morphemes, table):
     torch.manual_seed(0)
     lexicon = lab.Lexicon([("a", "a", "abb", "abb", "ba", "ba", "b")], Vocabulary([["a", "b"]]), ANALYSER)
-    model, h = lab.Mixture(lexicon, 6, morphemes, table).eval(), torch.randn(1, 6)
+    model = lab.Mixture(lexicon, 6, morphemes, table).eval()
+    hidden = torch.randn(1, 6)
     model.speller.out.bias[EOS] += 3.5  # so that words of over 7 letters have next to no probability
     if morphemes:
         model.morphemes.suffixes.out.bias[EOS] += 3.5
 
     def total(analyse):
-        words, (ids,) = lexicon.encode([tuple(WORDS[1:])], analyse)  # the empty word comes last, as EOS
-        return (
-            lab.mix(*model.routes(h.expand(len(ids), -1), words.take(torch.tensor(ids)))).double().exp().sum()
-        )
+        words, (ids,) = lexicon.encode([WORDS], analyse)  # the empty word comes last, as EOS
+        routes = model.routes(hidden.expand(len(ids), -1), words.take(torch.tensor(ids)))
+        return lab.mix(*routes).double().exp().sum()
 
     assert total(lab.every_cut(ANALYSER)) == pytest.approx(1, abs=1e-5)
 
     lost = 0
     if morphemes:
-        sequences = [
-            (s, *rest) for s in ANALYSER.stems for n in range(7) for rest in product(["b", "bb"], repeat=n)
-        ]
-        missed = [each for each in sequences if each not in ANALYSER.analyse("".join(each), limit=2)]
-        stems = torch.tensor([lexicon.stems.encode(each[:1])[0] for each in missed])
-        suffixes = pad([lexicon.suffixes.encode(each[1:]) for each in missed])
-        gate = (model.gate(h) + model.closed).softmax(1)[0, 1]
-        lost = float(gate * model.morphemes(h.expand(len(missed), -1), stems, suffixes).exp().sum())
+        lost = probability_of_missed_analyses(model, lexicon, hidden)
         assert lost > 1e-4
     assert total(None) == pytest.approx(1 - lost, abs=1e-5)

@@ -12,6 +12,7 @@ NAMES = {"torch": torch, "nn": torch.nn, "plt": plt, "rnn": rnn, "CARD": CARD}
 
 
 def faults(code):
+    """What the code does wrong, given a tensor `x` on the card and a tensor `here` on the CPU."""
     with PretendGPU(ROOT) as gpu:
         exec(code, NAMES | {"x": torch.ones(2, 3, device=CARD), "here": torch.ones(2, 3)})
     return " ".join(gpu.faults)
@@ -33,6 +34,7 @@ def faults(code):
         ("w = nn.Linear(3, 1).to(CARD); w(x).sum().backward(); w.weight.grad + here", "both devices"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:__array__ implementation")  # NumPy's, about torch's tensors
 def test_a_fault_is_found(code, fault):
     assert fault in faults(code)
 

@@ -1,7 +1,9 @@
-"""Two small trees, and a transition system that the library does not have."""
+"""Two small trees, and two transition systems that the library does not have."""
+
+from typing import NamedTuple
 
 from nslab.structures import DependencyTree, Tree
-from nslab.transitions import DependencySystem
+from nslab.transitions import Action, DependencySystem, TransitionSystem
 
 CONTROL = DependencyTree(
     "He has good control .".split(), [2, 0, 4, 2, 2], ["nsubj", "root", "amod", "obj", "punct"]
@@ -34,3 +36,29 @@ class ArcEager(DependencySystem):
 
     def oracle(self, tree):
         raise NotImplementedError
+
+
+class Pile(NamedTuple):
+    stack: tuple
+    buffer: tuple
+
+
+class Flat(TransitionSystem):
+    """A system with a state of its own, and nothing but the required methods."""
+
+    moves = ("TAKE",)
+
+    def start(self, words):
+        return Pile((), tuple(words))
+
+    def legal(self, state):
+        return ["TAKE"] if state.buffer else []
+
+    def step(self, state, action):
+        return Pile(state.stack + state.buffer[:1], state.buffer[1:])
+
+    def result(self, state):
+        return Tree("S", state.stack)
+
+    def oracle(self, tree):
+        return [Action("TAKE")] * len(tree.leaves())
