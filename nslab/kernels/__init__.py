@@ -1,6 +1,7 @@
 """Batched charts, tree folds and stack RNNs: the fast twins of loops that students write in the labs."""
 
-from nslab.kernels.pcfg.chart import pcfg_log_likelihood, pcfg_viterbi
+from nslab.kernels.pcfg.likelihood import pcfg_log_likelihood
+from nslab.kernels.pcfg.viterbi import pcfg_viterbi
 from nslab.kernels.spans.chart import span_log_partition, span_viterbi
 from nslab.kernels.stack.rnn import stack_rnn
 from nslab.kernels.stack.steps import Stacks

@@ -12,9 +12,13 @@ def finite(peak: Tensor) -> Tensor:
 
 
 def rescaled(logs: Tensor, axis: int = -1) -> tuple[Tensor, Tensor]:
-    """Numbers whose largest along the axis is 1, and the log of what they were divided by. Overwrites nothing."""
-    scale = logs.amax(axis, keepdim=True)
-    return (logs - finite(scale)).exp_(), scale.squeeze(axis)
+    """exp(logs), divided so that the largest along the axis is 1, and the log of that divisor.
+
+    `logs` is not overwritten.
+    """
+    log_scale = logs.amax(axis, keepdim=True)
+    scaled = (logs - finite(log_scale)).exp_()
+    return scaled, log_scale.squeeze(axis)
 
 
 def log_sum(x: Tensor) -> Tensor:
@@ -32,4 +36,5 @@ class _LogSum(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> Tensor:
         x, total = ctx.saved_tensors
-        return gradient[..., None] * (x - finite(total)[..., None]).exp_()
+        softmax = (x - finite(total)[..., None]).exp_()
+        return gradient[..., None] * softmax

@@ -5,14 +5,20 @@ from torch import Tensor
 
 def spans_of(chart: Tensor, width: int) -> Tensor:
     """chart[i, i + width], as [i, ...]."""
-    (posts, _, *shape), (down, across, *strides) = chart.shape, chart.stride()
-    return chart.as_strided((posts - width, *shape), (down + across, *strides), width * across)
+    fenceposts, _, *cell_shape = chart.shape
+    i_stride, j_stride, *cell_strides = chart.stride()
+    shape = (fenceposts - width, *cell_shape)
+    strides = (i_stride + j_stride, *cell_strides)  # to the next span, both ends move on by one
+    return chart.as_strided(shape, strides, width * j_stride)
 
 
 def parts_of(chart: Tensor, width: int) -> tuple[Tensor, Tensor]:
     """chart[i, i + k] and chart[i + k, i + width] for k = 1 to width - 1, each as [k, i, ...]."""
-    (posts, _, *rest), (down, across, *strides) = chart.shape, chart.stride()
-    shape = (width - 1, posts - width, *rest)
-    left = chart.as_strided(shape, (across, down + across, *strides), across)
-    right = chart.as_strided(shape, (down, down + across, *strides), down + width * across)
+    fenceposts, _, *cell_shape = chart.shape
+    i_stride, j_stride, *cell_strides = chart.stride()
+    shape = (width - 1, fenceposts - width, *cell_shape)
+    span_stride = i_stride + j_stride
+    # From one split to the next, the left part ends later and the right part starts later.
+    left = chart.as_strided(shape, (j_stride, span_stride, *cell_strides), j_stride)
+    right = chart.as_strided(shape, (i_stride, span_stride, *cell_strides), i_stride + width * j_stride)
     return left, right

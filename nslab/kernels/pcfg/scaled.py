@@ -8,7 +8,8 @@ Scaled numbers can underflow. So every cell gets a tiny floor, which is more tha
 from it. The outside pass then tells what share of the sentence's probability came from floors. If that is
 negligible, so was the underflow.
 
-Charts are [i, j, b, ...]. A and C are nonterminals, t and u preterminals.
+Charts are [i, j, b, ...]. A and C are nonterminals, and k counts a span's splits. `grad_x` is the derivative
+of the log-likelihood by x.
 """
 
 import numpy as np
@@ -16,164 +17,122 @@ import torch
 from torch import Tensor
 
 from nslab.kernels.arguments import to_device
-from nslab.kernels.logspace import finite, rescaled
-from nslab.kernels.pcfg.scores import Scores, used_pairs
+from nslab.kernels.logspace import rescaled
+from nslab.kernels.pcfg.grammar import ScaledGrammar, batched_matmul, matvec
+from nslab.kernels.pcfg.scores import Scores
 from nslab.kernels.views import parts_of, spans_of
 
 _FLOORS = {torch.float32: 1e-30, torch.float64: 1e-290}
 
 
 class ScaledChart:
-    """Making one runs the inside pass, and the outside pass too if `counts` or a small cell calls for it."""
+    """Making one runs the inside pass, and the outside pass too if the counts or a small cell call for it."""
 
-    def __init__(self, scores: Scores, counts: bool) -> None:
-        self.scores, self.floor = scores, _FLOORS[scores.terms.dtype]
-        self.n, self.N = scores.terms.shape[1], scores.roots.shape[1]
-        self._apply_words()
-        self.log_likelihood = self._inside()
-        self.trusted = np.ones(len(scores.lengths), dtype=bool)
+    def __init__(self, scores: Scores, needs_counts: bool) -> None:
+        batch, n, _ = scores.terms.shape
+        N = scores.roots.shape[1]
+        device = scores.terms.device
+        self.scores = scores
+        self.grammar = ScaledGrammar(scores)
+        self.longest = n
+        self.floor = _FLOORS[scores.terms.dtype]
+        self.root_index = (to_device(scores.lengths, device), torch.arange(batch, device=device))
+        """The j and the b of each sentence's whole span."""
+        self.cells = scores.terms.new_zeros(n + 1, n + 1, batch, N)
+        """The inside probabilities, divided by each span's largest."""
+        self.totals = torch.ones_like(self.cells)
+        """The sum over each cell's rules and splits, with its floor, before rescaling."""
+        self.split_weights: dict[int, Tensor] = {}
+        """For each width, [k, i, b, 1]: the scale of a split's two parts, over that of the largest split."""
+        self.pair_sums: dict[int, Tensor] = {}
+        """For each width from 4 up, [b, i, pair of children]: the sum over the splits into two phrases."""
+
+        root_scores = self._inside() + scores.roots  # [b, A]
+        root_weights, log_scale = rescaled(root_scores)
+        root_total = root_weights.sum(1)  # at least 1, or else 0
+        self.root_marginals = root_weights / root_total[:, None].clamp(min=1)
+        self.log_likelihood = root_total.log() + log_scale
+
+        self.underflowed = np.zeros(batch, dtype=bool)
+        """The sentences whose results cannot be trusted."""
         negligible = 16 * torch.finfo(scores.terms.dtype).eps
-        if counts or (self.totals * negligible < self.floor * self.n * self.N).any():
-            self._outside()
-            self.trusted = ~(self.floor * self.outer.sum((0, 1, 3)) > negligible).cpu().numpy()
-
-    def _apply_words(self) -> None:
-        rules, N = self.scores.rules, self.N
-        self.rule_scale = rules.amax((2, 3))
-        shift = finite(self.rule_scale)[:, None, :, None]
-
-        def probabilities(block: Tensor) -> Tensor:
-            return torch.sub(block, shift, out=block.new_empty(block.shape)).exp_().flatten(2)
-
-        self.word_left = probabilities(rules[:, :, N:].transpose(1, 2))  # [b, t, (A, right child)]
-        self.word_right = probabilities(rules[:, :, :N, N:].permute(0, 3, 1, 2))  # [b, t, (A, C)]
-        phrases, self.used = used_pairs(rules)
-        self.phrases = (phrases - shift[:, 0]).exp_()  # [b, A, pair of children]
-        self.words, self.word_scale = rescaled(self.scores.terms)
-        # [i, b, A, other child], with word i as the left child, and as the right.
-        begun = _times(self.words, self.word_left).unflatten(2, (N, rules.shape[2])).transpose(0, 1)
-        self.opens, self.awaits_word = begun[..., :N].contiguous(), begun[:-1, ..., N:]
-        self.closes = _times(self.words, self.word_right).unflatten(2, (N, N)).transpose(0, 1).contiguous()
+        if needs_counts or (self.totals * negligible < self.floor * n * N).any():
+            self.marginals = self._outside()
+            self.grad_totals = self.marginals / self.totals
+            share_from_floors = self.floor * self.grad_totals.sum((0, 1, 3))  # [b]
+            self.underflowed = (share_from_floors > negligible).cpu().numpy()
 
     def _inside(self) -> Tensor:
-        """Times exp(scales), `cells` are the inside probabilities. `totals` are those before rescaling."""
-        scores, n, N = self.scores, self.n, self.N
-        self.cells = scores.terms.new_zeros(n + 1, n + 1, len(scores.lengths), N)
-        self.totals, scales = torch.ones_like(self.cells), self.cells.new_zeros(self.cells.shape[:3])
-        wholes = torch.full_like(self.cells[0], -torch.inf)  # the log inside scores of the spans from 0
-        spans_of(scales, 1).copy_(self.word_scale.T)
-        self.splits: dict[int, Tensor] = {}
-        self.pairs: dict[int, Tensor] = {}
-        for width in range(2, n + 1):
-            weights, split_scale = rescaled(torch.add(*parts_of(scales, width)), 0)
-            weights = self.splits[width] = weights[..., None]
-            left, right = parts_of(self.cells, width)
-            if width == 2:
-                total = _apply(self.awaits_word, self.words.transpose(0, 1)[1:])
-            else:
-                total = _apply(self.opens[: 1 - width], weights[0] * right[0])
-                total += _apply(self.closes[width - 1 :], weights[-1] * left[-1])
-            if width > 3:
-                pairs = (
-                    (weights * left)[1:-1].permute(2, 1, 3, 0) @ right[1:-1].permute(2, 1, 0, 3)
-                ).flatten(2)
-                self.pairs[width] = pairs if self.used is None else pairs.gather(2, self._used_like(pairs))
-                total += _times(self.pairs[width], self.phrases.mT).transpose(0, 1)
-            inside = torch.add(total, self.floor, out=spans_of(self.totals, width)).log() + self.rule_scale
-            if scores.spans is not None:
-                inside += scores.spans.diagonal(width, 1, 2).permute(2, 0, 1)
-            cells, scale = rescaled(inside)
+        """Fill the chart, and return the log inside scores [b, A] of the whole sentences."""
+        span_scores = self.scores.spans
+        log_scales = self.cells.new_zeros(self.cells.shape[:3])  # [i, j, b]: what each cell was divided by
+        spans_of(log_scales, 1).copy_(self.grammar.word_log_scale.T)
+        prefixes = torch.full_like(self.cells[0], -torch.inf)  # [j, b, A]: log inside scores of spans from 0
+        for width in range(2, self.longest + 1):
+            left_scales, right_scales = parts_of(log_scales, width)  # [k, i, b]
+            weights, split_log_scale = rescaled(left_scales + right_scales, 0)
+            self.split_weights[width] = weights[..., None]
+
+            totals = spans_of(self.totals, width)  # [i, b, A]
+            torch.add(self._sum_rules(width), self.floor, out=totals)
+            inside = totals.log() + self.grammar.rule_log_scale
+            if span_scores is not None:
+                inside += span_scores.diagonal(width, 1, 2).permute(2, 0, 1)
+
+            cells, log_scale = rescaled(inside)
             spans_of(self.cells, width).copy_(cells)
-            torch.add(scale, split_scale, out=spans_of(scales, width))
-            torch.add(inside[0], split_scale[0, :, None], out=wholes[width])
-        self.roots = (
-            to_device(scores.lengths, wholes.device),
-            torch.arange(wholes.shape[1], device=wholes.device),
-        )
-        tops, scale = rescaled(wholes[self.roots] + scores.roots)
-        self.root_marginals = tops / tops.sum(1, keepdim=True).clamp(min=1)
-        return tops.sum(1).log() + scale
+            torch.add(log_scale, split_log_scale, out=spans_of(log_scales, width))
+            torch.add(inside[0], split_log_scale[0, :, None], out=prefixes[width])
+        return prefixes[self.root_index]
 
-    def _outside(self) -> None:
-        """`marginals` is each labelled span's probability, and `outer` the derivative by its total."""
-        self.marginals, by_cell = torch.zeros_like(self.cells), torch.zeros_like(self.cells)
-        self.marginals[0][self.roots] = self.root_marginals
-        for width in range(self.n, 1, -1):
-            marginals = spans_of(self.marginals, width).addcmul_(
-                spans_of(self.cells, width), spans_of(by_cell, width)
-            )
-            outer, weights = marginals / spans_of(self.totals, width), self.splits[width]
-            (left, right), (by_left, by_right) = parts_of(self.cells, width), parts_of(by_cell, width)
+    def _sum_rules(self, width: int) -> Tensor:
+        """[i, b, A]: the sum over all the rules and splits of each span of the width."""
+        grammar = self.grammar
+        if width == 2:
+            second_words = grammar.words.transpose(0, 1)[1:]
+            return matvec(grammar.word_then_word, second_words)
+
+        weights = self.split_weights[width]
+        left, right = parts_of(self.cells, width)  # [k, i, b, C]
+        total = matvec(grammar.word_then_phrase[: 1 - width], weights[0] * right[0])
+        total += matvec(grammar.phrase_then_word[width - 1 :], weights[-1] * left[-1])
+        if width > 3:  # the splits between the first and the last have a phrase on each side
+            left_phrases = (weights * left)[1:-1].permute(2, 1, 3, 0)  # [b, i, C, k]
+            right_phrases = right[1:-1].permute(2, 1, 0, 3)  # [b, i, k, C]
+            pair_sums = grammar.pack_pairs(left_phrases @ right_phrases)
+            total += batched_matmul(pair_sums, grammar.pair_rules.mT).transpose(0, 1)
+            self.pair_sums[width] = pair_sums
+        return total
+
+    def _outside(self) -> Tensor:
+        """[i, j, b, A]: the marginal probability of each labelled span."""
+        marginals = torch.zeros_like(self.cells)
+        marginals[0][self.root_index] = self.root_marginals
+        grad_cells = torch.zeros_like(self.cells)
+        for width in range(self.longest, 1, -1):
+            span_marginals = spans_of(marginals, width)  # [i, b, A]
+            span_marginals.addcmul_(spans_of(self.cells, width), spans_of(grad_cells, width))
             if width > 2:
-                by_right[0].addcmul_(weights[0], _apply(self.opens[: 1 - width].mT, outer))
-                by_left[-1].addcmul_(weights[-1], _apply(self.closes[width - 1 :].mT, outer))
-            if width > 3:
-                by_pair = self._all_pairs(_times(outer.transpose(0, 1), self.phrases))
-                for into, sibling, matrices in [(by_left, right, by_pair.mT), (by_right, left, by_pair)]:
-                    into[1:-1].addcmul_(
-                        weights[1:-1], (sibling[1:-1].permute(2, 1, 0, 3) @ matrices).permute(2, 1, 0, 3)
-                    )
-        self.outer = self.marginals / self.totals
+                grad_totals = span_marginals / spans_of(self.totals, width)
+                self._add_to_parts(grad_cells, width, grad_totals)
+        return marginals
 
-    def gradients(self, upstream: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The expected counts of terms, rules, roots and spans, with sentence b weighted by upstream[b]."""
-        N, grammars = self.N, len(self.scores.rules)
-        outer = (self.outer * upstream[:, None]).permute(2, 0, 1, 3)  # [b, i, j, A] from here on
-        # For the split that peels a word off span (i, j), the weighted cell of the rest.
-        after_word, before_word = torch.zeros_like(self.cells), torch.zeros_like(self.cells)
-        for width, weights in self.splits.items():
+    def _add_to_parts(self, grad_cells: Tensor, width: int, grad_totals: Tensor) -> None:
+        """The backward pass of `_sum_rules`, as far as the cells of the spans' parts."""
+        grammar = self.grammar
+        weights = self.split_weights[width]
+        grad_left, grad_right = parts_of(grad_cells, width)  # [k, i, b, C]
+        grad_right[0].addcmul_(weights[0], matvec(grammar.word_then_phrase[: 1 - width].mT, grad_totals))
+        grad_left[-1].addcmul_(weights[-1], matvec(grammar.phrase_then_word[width - 1 :].mT, grad_totals))
+        if width > 3:
             left, right = parts_of(self.cells, width)
-            torch.mul(weights[0], right[0], out=spans_of(after_word, width))
-            torch.mul(weights[-1], left[-1], out=spans_of(before_word, width))
-        of_two = outer.diagonal(2, 1, 2).mT  # [b, i, A]
-        by_begun = outer.new_zeros(len(outer), self.n, N, self.scores.rules.shape[2])
-        by_begun[..., :N] = outer[:, :-1].mT @ after_word.permute(2, 0, 1, 3)[:, :-1]
-        by_begun[:, :-1, :, N:] = of_two[..., None] * self.words[:, 1:, None]
-        by_closes = outer[:, :, 1:].permute(0, 2, 3, 1) @ before_word.permute(2, 1, 0, 3)[:, 1:]
-
-        by_words = _times(by_begun.flatten(2), self.word_left.mT) + _times(
-            by_closes.flatten(2), self.word_right.mT
-        )
-        by_words[:, 1:] += _apply(self.awaits_word.transpose(0, 1).mT, of_two)
-        rules = torch.empty_like(self.scores.rules)
-        for block, probabilities, by_applied in [
-            (rules[:, :, N:].transpose(1, 2), self.word_left, by_begun),
-            (rules[:, :, :N, N:].permute(0, 3, 1, 2), self.word_right, by_closes),
-        ]:
-            by_rule = _summed_outer(self.words, by_applied.flatten(2), grammars)
-            torch.mul(by_rule.view(block.shape), probabilities.view(block.shape), out=block)
-        by_phrases = torch.zeros_like(self.phrases)
-        if self.pairs:
-            wide = torch.cat([outer.diagonal(width, 1, 2).mT for width in self.pairs], 1)
-            by_phrases = _summed_outer(wide, torch.cat(list(self.pairs.values()), 1), grammars)
-        rules[:, :, :N, :N] = self._all_pairs(by_phrases * self.phrases)
-        roots = (self.root_marginals * upstream[:, None]).sum_to_size(self.scores.roots.shape)
-        return by_words * self.words, rules, roots, (self.marginals * upstream[:, None]).permute(2, 0, 1, 3)
-
-    def _used_like(self, tensor: Tensor) -> Tensor:
-        assert self.used is not None
-        return self.used.expand(*tensor.shape[:2], -1)
-
-    def _all_pairs(self, values: Tensor) -> Tensor:
-        """[b, x, used pair] to [b, x, left, right]."""
-        if self.used is not None:
-            values = values.new_zeros(*values.shape[:2], self.N**2).scatter_(
-                2, self._used_like(values), values
-            )
-        return values.unflatten(2, (self.N, self.N))
+            grad_pair_sums = batched_matmul(grad_totals.transpose(0, 1), grammar.pair_rules)
+            grad_pairs = grammar.unpack_pairs(grad_pair_sums)  # [b, i, left, right]
+            grad_left[1:-1].addcmul_(weights[1:-1], _times_each_split(right[1:-1], grad_pairs.mT))
+            grad_right[1:-1].addcmul_(weights[1:-1], _times_each_split(left[1:-1], grad_pairs))
 
 
-def _apply(matrices: Tensor, vectors: Tensor) -> Tensor:
-    return (vectors[..., None, :] @ matrices.mT)[..., 0, :]
-
-
-def _times(rows: Tensor, matrices: Tensor) -> Tensor:
-    """[b, x, p] times [b, p, q], which is one large product if the batch shares one matrix."""
-    return rows @ (matrices[0] if len(matrices) == 1 else matrices)
-
-
-def _summed_outer(x: Tensor, y: Tensor, grammars: int) -> Tensor:
-    """[b, rows, p] and [b, rows, q] to [grammars, p, q], summed over all the rows that share a grammar."""
-    if grammars == 1:
-        x, y = x.flatten(0, 1)[None], y.flatten(0, 1)[None]
-    return x.mT @ y
+def _times_each_split(parts: Tensor, matrices: Tensor) -> Tensor:
+    """Parts [k, i, b, C] times their span's matrix, from [b, i, C, C]: [k, i, b, C]."""
+    products = parts.permute(2, 1, 0, 3) @ matrices
+    return products.permute(2, 1, 0, 3)

@@ -5,6 +5,7 @@ Span (i, j) runs from fencepost i to fencepost j, and so covers words i to j - 1
 forward-backward algorithms are just backprop".
 """
 
+from itertools import pairwise
 from types import ModuleType
 from typing import Any
 
@@ -15,7 +16,7 @@ from torch import Tensor
 from nslab.errors import InputError, require_one_of
 from nslab.kernels.arguments import (
     Integers,
-    at_least_single,
+    at_least_float32,
     checked_lengths,
     real_spans,
     require_floats,
@@ -33,8 +34,10 @@ def span_log_partition(scores: Tensor, lengths: Integers | None = None, *, backe
     `scores` is [b, n + 1, n + 1], or [b, n + 1, n + 1, labels]. Only entries with i < j <= length are read.
     -inf forbids a span; a sentence left with no tree gets -inf, and a gradient of 0.
     """
-    scores, sizes, path = _prepare(scores, lengths, backend)
-    return _LogPartition.apply(scores, sizes, path, scores.requires_grad and torch.is_grad_enabled())
+    scores, word_counts = _checked(scores, lengths)
+    implementation = _choose_backend(backend, scores)
+    needs_marginals = scores.requires_grad and torch.is_grad_enabled()
+    return _LogPartition.apply(scores, word_counts, implementation, needs_marginals)
 
 
 @torch.no_grad()
@@ -45,82 +48,117 @@ def span_viterbi(
 
     The arguments are those of `span_log_partition`. A sentence with no tree gets an empty list.
     """
-    scores, sizes, path = _prepare(scores, lengths, backend)
-    best = scores.detach()
-    if scores.ndim == 4:
-        places, rows = _real_rows(scores, sizes)
-        best = _as_chart(rows.amax(1), places, scores.shape[:3])
-    if best.sum().isnan() and best.isnan().cpu().numpy()[real_spans(sizes, best.shape[1])].any():
-        raise InputError("a span's score is NaN, so no tree is the best")
-    sentence, *columns = path.viterbi(best, sizes).T
-    if scores.ndim == 4:
-        chosen = tuple(to_device(index, scores.device) for index in (sentence, *columns))
-        columns.append(scores[chosen].argmax(-1))
-    spans = list(zip(*(column.tolist() for column in columns)))
-    ends = np.searchsorted(sentence, np.arange(len(sizes) + 1)).tolist()
-    return [spans[start:end] for start, end in zip(ends, ends[1:])]
+    scores, word_counts = _checked(scores, lengths)
+    implementation = _choose_backend(backend, scores)
+    is_labelled = scores.ndim == 4
+    span_scores = scores.detach()  # [b, i, j], once each span has its best label
+    if is_labelled:
+        places, label_scores = _real_rows(scores, word_counts)
+        span_scores = _as_chart(label_scores.amax(1), places, scores.shape[:3])
+    _refuse_nan(span_scores, word_counts)
+
+    sentences, starts, ends = implementation.viterbi(span_scores, word_counts).T
+    columns = [starts.tolist(), ends.tolist()]
+    if is_labelled:
+        index = tuple(to_device(column, scores.device) for column in (sentences, starts, ends))
+        columns.append(scores[index].argmax(-1).tolist())
+    spans = list(zip(*columns))
+    boundaries = np.searchsorted(sentences, np.arange(len(word_counts) + 1)).tolist()
+    return [spans[first:stop] for first, stop in pairwise(boundaries)]
 
 
 class _LogPartition(torch.autograd.Function):
     """The outside pass runs straight after the inside pass, so only the marginals wait for `backward`."""
 
     @staticmethod
-    def forward(ctx: Any, scores: Tensor, lengths: np.ndarray, path: ModuleType, outside: bool) -> Tensor:
-        totals, labels = scores.detach(), []
+    def forward(
+        ctx: Any, scores: Tensor, lengths: np.ndarray, implementation: ModuleType, needs_marginals: bool
+    ) -> Tensor:
+        span_scores = scores.detach()
+        label_tensors = []
         if scores.ndim == 4:  # labels do not interact, so each span's can be summed out first
-            places, rows = _real_rows(scores, lengths)
-            weights, scale = rescaled(rows)
-            sums = weights.sum(1)
-            totals, labels = _as_chart(sums.log() + scale, places, scores.shape[:3]), [places, weights, sums]
-        log_partition, marginals = path.inside_outside(totals, lengths, outside)
-        ctx.save_for_backward(scores, marginals, *labels)
+            places, label_scores = _real_rows(scores, lengths)
+            label_weights, log_scale = rescaled(label_scores)  # [real spans, labels] and [real spans]
+            label_sums = label_weights.sum(1)
+            span_scores = _as_chart(label_sums.log() + log_scale, places, scores.shape[:3])
+            label_tensors = [places, label_weights, label_sums]
+        log_partition, marginals = implementation.inside_outside(span_scores, lengths, needs_marginals)
+        ctx.save_for_backward(scores, marginals, *label_tensors)
         ctx.lengths = lengths
         return log_partition
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None, None, None]:
-        scores, marginals, *labels = ctx.saved_tensors
+        scores, marginals, *label_tensors = ctx.saved_tensors
         if torch.is_grad_enabled():  # create_graph=True: the marginals must have gradients of their own
-            value = torch_backend.differentiable_inside(scores, ctx.lengths)
-            upstream = upstream * (value != -torch.inf)
-            return torch.autograd.grad(value, scores, upstream, create_graph=True)[0], None, None, None
-        gradient = upstream[:, None, None] * marginals
-        if labels:
-            places, weights, sums = labels
-            rates = gradient.flatten()[places] / sums.clamp(min=1)  # a sum is at least 1, or else 0
-            gradient = _as_chart(weights * rates[:, None], places, scores.shape)
+            return _differentiable_marginals(scores, ctx.lengths, upstream), None, None, None
+        gradient = upstream[:, None, None] * marginals  # [b, i, j]
+        if label_tensors:  # a span's marginal is shared among its labels, in proportion to their weights
+            places, label_weights, label_sums = label_tensors
+            per_weight = gradient.flatten()[places] / label_sums.clamp(
+                min=1
+            )  # a sum is at least 1, or else 0
+            gradient = _as_chart(label_weights * per_weight[:, None], places, scores.shape)
         return gradient, None, None, None
 
 
-def _prepare(scores: Tensor, lengths: Integers | None, backend: str) -> tuple[Tensor, np.ndarray, ModuleType]:
+def _differentiable_marginals(scores: Tensor, lengths: np.ndarray, upstream: Tensor) -> Tensor:
+    """The marginals, with sentence b weighted by upstream[b], by autograd through the inside pass."""
+    log_partition = torch_backend.differentiable_inside(scores, lengths)
+    has_tree = log_partition != -torch.inf
+    upstream = upstream * has_tree.to(upstream.dtype)
+    (marginals,) = torch.autograd.grad(log_partition, scores, upstream, create_graph=True)
+    return marginals
+
+
+def _checked(scores: Tensor, lengths: Integers | None) -> tuple[Tensor, np.ndarray]:
+    """The scores in at least 32 bits, and each sentence's number of words."""
     require_floats("scores", scores)
-    require_one_of("backend", backend, BACKENDS)
     shape = list(scores.shape)
     if len(shape) not in (3, 4) or shape[1] != shape[2] or shape[1] < 2 or 0 in shape[3:]:
         raise InputError(
             "scores must have the shape [b, n + 1, n + 1] or [b, n + 1, n + 1, labels], "
             f"for n words and n + 1 fenceposts; got {shape}"
         )
-    scores, sizes = at_least_single(scores), checked_lengths(lengths, shape[0], shape[1] - 1)
+    batch, fenceposts = shape[:2]
+    return at_least_float32(scores), checked_lengths(lengths, batch, fenceposts - 1)
+
+
+def _choose_backend(backend: str, scores: Tensor) -> ModuleType:
+    """The module whose `inside_outside` and `viterbi` will do the work."""
+    require_one_of("backend", backend, BACKENDS)
     compilable = scores.device.type == "cpu" and scores.dtype == torch.float32
     if backend == "numba" and not compilable:
         raise InputError(f"the numba backend takes float32 on the CPU; got {scores.dtype} on {scores.device}")
     if backend == "torch" or not compilable:
-        return scores, sizes, torch_backend
+        return torch_backend
     try:
         from nslab.kernels.spans import numba_backend
     except ImportError:  # numba refuses a NumPy that is newer than it is
         if backend == "numba":
             raise
-        return scores, sizes, torch_backend
-    return scores, sizes, numba_backend
+        return torch_backend
+    return numba_backend
+
+
+def _refuse_nan(span_scores: Tensor, lengths: np.ndarray) -> None:
+    if not span_scores.sum().isnan():  # which is quicker than looking at each span
+        return
+    is_nan = span_scores.isnan().cpu().numpy()
+    is_real = real_spans(lengths, span_scores.shape[1])
+    if is_nan[is_real].any():
+        raise InputError("a span's score is NaN, so no tree is the best")
 
 
 def _real_rows(scores: Tensor, lengths: np.ndarray) -> tuple[Tensor, Tensor]:
     """The flat places of the real spans, which are under half of the tensor, and their label scores."""
-    places = to_device(np.flatnonzero(real_spans(lengths, scores.shape[1])), scores.device)
+    is_real = real_spans(lengths, scores.shape[1])
+    places = to_device(np.flatnonzero(is_real), scores.device)
     return places, scores.flatten(0, 2).index_select(0, places)
 
 
 def _as_chart(rows: Tensor, places: Tensor, shape: torch.Size) -> Tensor:
-    return rows.new_zeros(shape[:3].numel(), *shape[3:]).index_copy_(0, places, rows).view(shape)
+    """Undo `_real_rows`: a tensor of this shape, with the rows at their flat places and 0 elsewhere."""
+    flat = rows.new_zeros(shape[:3].numel(), *shape[3:])
+    flat.index_copy_(0, places, rows)
+    return flat.view(shape)

@@ -7,6 +7,8 @@ number as `mantissa * 2 ** exponent`, both float32. The exponent is a whole numb
 Sentences of similar length are taken a group at a time. In a group of g, span (i, i + width) of sentence s
 is at `chart[width, i * g + s]`, so the left parts of all the spans of one width are one contiguous run, and
 so are the right parts.
+
+The compiled functions stay in one file, because numba's cache notices a change only to a function's own file.
 """
 
 import math
@@ -18,31 +20,49 @@ import numpy as np
 import torch
 from torch import Tensor
 
-GROUP = 16
+GROUP_SIZE = 16
 """Enough sentences to fill the vector lanes, and few enough for the charts to stay in the cache."""
 
+# A float32 holds 2 ** power as power + 127, above 23 bits of fraction.
+_EXPONENT_BIAS = np.float32(127)
+_FRACTION_BITS = 23
+_NEGLIGIBLE_POWER = np.float32(-64)
+_LOWEST_PEAK = np.float32(-3e38)  # finite, so that it can be subtracted from -inf
 
-def inside_outside(scores: Tensor, lengths: np.ndarray, outside: bool) -> tuple[Tensor, Tensor | None]:
-    """The log partition [b] and, if `outside` is set, the marginals [b, i, j]."""
-    array, log_partition = scores.contiguous().numpy(), np.empty(len(scores), np.float32)
-    marginals = np.zeros(array.shape if outside else (0, 0, 0), np.float32)
+
+def inside_outside(
+    scores: Tensor, lengths: np.ndarray, needs_marginals: bool
+) -> tuple[Tensor, Tensor | None]:
+    """The log partition [b] and, if they are needed, the marginals [b, i, j]."""
+    array = scores.contiguous().numpy()
+    log_partition = np.empty(len(array), np.float32)
+    marginals = np.zeros(array.shape, np.float32) if needs_marginals else None
     for group in _groups(lengths):
-        _inside_outside(array, lengths, group, log_partition, marginals)
-    return torch.from_numpy(log_partition), torch.from_numpy(marginals) if outside else None
+        mantissas, exponents, peaks, totals = _inside(array, lengths, group, log_partition)
+        if marginals is not None:
+            _outside(mantissas, exponents, peaks, totals, lengths, group, log_partition, marginals)
+    if marginals is None:
+        return torch.from_numpy(log_partition), None
+    return torch.from_numpy(log_partition), torch.from_numpy(marginals)
 
 
 def viterbi(scores: Tensor, lengths: np.ndarray) -> np.ndarray:
     """A row (sentence, i, j) for each span of each best tree."""
-    array, rows = scores.contiguous().numpy(), np.full((len(scores), 2 * scores.shape[1], 3), -1)
+    array = scores.contiguous().numpy()
+    batch, fenceposts, _ = array.shape
+    trees = np.full((batch, 2 * fenceposts, 3), -1)  # room for each sentence's rows
     for group in _groups(lengths):
-        _viterbi(array, lengths, group, rows)
-    flat = rows.reshape(-1, 3)
-    return flat.compress(flat[:, 0] >= 0, axis=0)
+        chart = _best_scores(array, lengths, group)
+        _read_trees(chart, lengths, group, trees)
+    rows = trees.reshape(-1, 3)
+    is_filled = rows[:, 0] >= 0
+    return rows.compress(is_filled, axis=0)
 
 
 def _groups(lengths: np.ndarray) -> list[np.ndarray]:
+    """The numbers of the sentences in each group, longest first."""
     order = np.argsort(-lengths, kind="stable")
-    return [order[start : start + GROUP] for start in range(0, len(order), GROUP)]
+    return [order[start : start + GROUP_SIZE] for start in range(0, len(order), GROUP_SIZE)]
 
 
 def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -53,9 +73,11 @@ def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @_compiled
-def _lay_out(scores: np.ndarray, lengths: np.ndarray, group: np.ndarray) -> np.ndarray:
-    g, n = len(group), lengths[group[0]]
-    chart = np.zeros((n + 1, n * g), np.float32)
+def _new_chart(scores: np.ndarray, lengths: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """The group's scores, laid out as [width, i * g + s]."""
+    g = len(group)
+    longest = lengths[group[0]]
+    chart = np.zeros((longest + 1, longest * g), np.float32)
     for s, sentence in enumerate(group):
         for i in range(lengths[sentence]):
             for j in range(i + 1, lengths[sentence] + 1):
@@ -64,17 +86,18 @@ def _lay_out(scores: np.ndarray, lengths: np.ndarray, group: np.ndarray) -> np.n
 
 
 @_compiled
-def _best_split(chart: np.ndarray, width: int, g: int, best: np.ndarray) -> None:
+def _max_over_splits(chart: np.ndarray, width: int, g: int, best: np.ndarray) -> None:
     """Raise `best` to the largest sum of a left and a right part, for each span of the width."""
     for k in range(1, width):
-        left, right = chart[k], chart[width - k, k * g :]
-        for x in range(len(best)):
-            both = left[x] + right[x]
-            best[x] = both if both > best[x] else best[x]
+        left = chart[k]
+        right = chart[width - k, k * g :]
+        for span in range(len(best)):
+            both = left[span] + right[span]
+            best[span] = both if both > best[span] else best[span]
 
 
 @_compiled
-def _weigh(
+def _split_weights(
     mantissas: np.ndarray,
     exponents: np.ndarray,
     width: int,
@@ -84,97 +107,159 @@ def _weigh(
     out: np.ndarray,
 ) -> None:
     """Set `out` to left * right / 2 ** peak, for the split of each span after its first k words."""
-    left_m, right_m = mantissas[k], mantissas[width - k, k * g :]
-    left_e, right_e = exponents[k], exponents[width - k, k * g :]
-    for x in range(len(out)):
-        power = left_e[x] + right_e[x] - peak[x]
-        power = power if power > np.float32(-64) else np.float32(-127)  # which gives the bits of 0.0
-        out[x] = left_m[x] * right_m[x] * np.int32(np.int32(power + np.float32(127)) << 23).view(np.float32)
+    left_mantissas = mantissas[k]
+    left_exponents = exponents[k]
+    right_mantissas = mantissas[width - k, k * g :]
+    right_exponents = exponents[width - k, k * g :]
+    for span in range(len(out)):
+        power = left_exponents[span] + right_exponents[span] - peak[span]
+        power = power if power > _NEGLIGIBLE_POWER else -_EXPONENT_BIAS  # which gives the bits of 0.0
+        biased_power = np.int32(power + _EXPONENT_BIAS)
+        two_to_the_power = np.int32(biased_power << _FRACTION_BITS).view(np.float32)
+        out[span] = left_mantissas[span] * right_mantissas[span] * two_to_the_power
 
 
 @_compiled
 def _accumulate(into: np.ndarray, values: np.ndarray) -> None:
-    for x in range(len(values)):
-        into[x] += values[x]
+    for span in range(len(values)):
+        into[span] += values[span]
 
 
 @_compiled
-def _inside_outside(
-    scores: np.ndarray,
+def _inside(
+    scores: np.ndarray, lengths: np.ndarray, group: np.ndarray, log_partition: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Fill in the group's log partitions, and return four charts.
+
+    A span's inside score is mantissa * 2 ** exponent, and the sum over its splits is total * 2 ** peak.
+    """
+    g = len(group)
+    longest = lengths[group[0]]
+    mantissas = _new_chart(scores, lengths, group)  # a row holds scores until its width is reached
+    exponents = np.empty_like(mantissas)
+    peaks = np.empty_like(mantissas)
+    totals = np.zeros_like(mantissas)
+    scratch = np.empty(longest * g, np.float32)
+    for width in range(1, longest + 1):
+        span_count = (longest - width + 1) * g
+        peak = peaks[width, :span_count]
+        total = totals[width, :span_count]
+        weights = scratch[:span_count]
+        if width == 1:  # a word has no splits, and only its own score
+            peak[:] = 0.0
+            total[:] = 1.0
+        else:
+            peak[:] = _LOWEST_PEAK
+        _max_over_splits(exponents, width, g, peak)
+        for k in range(1, width):
+            _split_weights(mantissas, exponents, width, k, g, peak, weights)
+            _accumulate(total, weights)
+
+        for span in range(span_count):  # multiply by exp(score), and move the powers of two into the exponent
+            power = mantissas[width, span] / math.log(2)
+            if power == -np.inf or total[span] == 0:
+                mantissas[width, span] = 0
+                exponents[width, span] = -np.inf
+            else:
+                whole = np.floor(power)
+                fraction = np.float32(power - whole)
+                mantissa, carry = math.frexp(total[span] * np.exp2(fraction))
+                mantissas[width, span] = mantissa
+                exponents[width, span] = peak[span] + whole + carry
+
+    for s, sentence in enumerate(group):
+        length = lengths[sentence]
+        log_partition[sentence] = exponents[length, s] * math.log(2) + np.log(mantissas[length, s])
+    return mantissas, exponents, peaks, totals
+
+
+@_compiled
+def _outside(
+    mantissas: np.ndarray,
+    exponents: np.ndarray,
+    peaks: np.ndarray,
+    totals: np.ndarray,
     lengths: np.ndarray,
     group: np.ndarray,
     log_partition: np.ndarray,
     marginals: np.ndarray,
 ) -> None:
-    g, n = len(group), lengths[group[0]]
-    mantissas = _lay_out(scores, lengths, group)  # a row holds scores until its width is reached
-    exponents, peaks, totals = np.empty_like(mantissas), np.empty_like(mantissas), np.zeros_like(mantissas)
-    scratch = np.empty(n * g, np.float32)
-    for width in range(1, n + 1):
-        count = (n - width + 1) * g
-        peak, total, weights = peaks[width, :count], totals[width, :count], scratch[:count]
-        peak[:], total[:] = (0.0, 1.0) if width == 1 else (-3e38, 0.0)
-        _best_split(exponents, width, g, peak)
-        for k in range(1, width):
-            _weigh(mantissas, exponents, width, k, g, peak, weights)
-            _accumulate(total, weights)
-        for x in range(count):  # multiply by exp(score), and move the powers of two into the exponent
-            power = mantissas[width, x] / math.log(2)
-            if power == -np.inf or total[x] == 0:
-                mantissas[width, x], exponents[width, x] = 0, -np.inf
-            else:
-                whole = np.floor(power)
-                mantissa, carry = math.frexp(total[x] * np.exp2(np.float32(power - whole)))
-                mantissas[width, x], exponents[width, x] = mantissa, peak[x] + whole + carry
+    """Fill in the group's marginals. A span hands its own to the two parts of each split, by the split's weight."""
+    g = len(group)
+    longest = lengths[group[0]]
+    chart = np.zeros_like(mantissas)
     for s, sentence in enumerate(group):
-        root = lengths[sentence], s
-        log_partition[sentence] = exponents[root] * math.log(2) + np.log(mantissas[root])
-    if not len(marginals):
-        return
+        if log_partition[sentence] != -np.inf:
+            chart[lengths[sentence], s] = 1
 
-    # A span hands its probability to the two parts of each split, in proportion to the split's weight.
-    shares = np.zeros_like(mantissas)
-    for s, sentence in enumerate(group):
-        shares[lengths[sentence], s] = log_partition[sentence] != -np.inf
-    for width in range(n, 1, -1):
-        count = (n - width + 1) * g
-        rate, flow = totals[width, :count], scratch[:count]
-        for x in range(count):
-            rate[x] = shares[width, x] / rate[x] if rate[x] != 0 else 0
+    scratch = np.empty(longest * g, np.float32)
+    for width in range(longest, 1, -1):
+        span_count = (longest - width + 1) * g
+        per_weight = totals[width, :span_count]  # each total is overwritten, since it is not needed again
+        for span in range(span_count):
+            total = per_weight[span]
+            per_weight[span] = chart[width, span] / total if total != 0 else 0
+        handed_down = scratch[:span_count]
         for k in range(1, width):
-            _weigh(mantissas, exponents, width, k, g, peaks[width], flow)
-            for x in range(count):
-                flow[x] *= rate[x]
-            _accumulate(shares[k], flow)
-            _accumulate(shares[width - k, k * g :], flow)
+            _split_weights(mantissas, exponents, width, k, g, peaks[width], handed_down)
+            for span in range(span_count):
+                handed_down[span] *= per_weight[span]
+            _accumulate(chart[k], handed_down)
+            _accumulate(chart[width - k, k * g :], handed_down)
+
     for s, sentence in enumerate(group):
         for i in range(lengths[sentence]):
             for j in range(i + 1, lengths[sentence] + 1):
-                marginals[sentence, i, j] = shares[j - i, i * g + s]
+                marginals[sentence, i, j] = chart[j - i, i * g + s]
 
 
 @_compiled
-def _viterbi(scores: np.ndarray, lengths: np.ndarray, group: np.ndarray, rows: np.ndarray) -> None:
-    g, n = len(group), lengths[group[0]]
-    chart, scratch = _lay_out(scores, lengths, group), np.empty(n * g, np.float32)
-    for width in range(2, n + 1):
-        best = scratch[: (n - width + 1) * g]
+def _best_scores(scores: np.ndarray, lengths: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """A chart with the score of the best subtree over each span."""
+    g = len(group)
+    longest = lengths[group[0]]
+    chart = _new_chart(scores, lengths, group)
+    scratch = np.empty(longest * g, np.float32)
+    for width in range(2, longest + 1):
+        span_count = (longest - width + 1) * g
+        best = scratch[:span_count]
         best[:] = -np.inf
-        _best_split(chart, width, g, best)
+        _max_over_splits(chart, width, g, best)
         _accumulate(chart[width], best)
+    return chart
+
+
+@_compiled
+def _read_trees(chart: np.ndarray, lengths: np.ndarray, group: np.ndarray, trees: np.ndarray) -> None:
+    """Write a row (sentence, i, j) into trees[sentence] for each span of its best tree, parents first.
+
+    Finding the best split again, for the tree's own spans only, is cheaper than storing them all.
+    """
+    g = len(group)
     for s, sentence in enumerate(group):
-        if chart[lengths[sentence], s] == -np.inf:
+        length = lengths[sentence]
+        if chart[length, s] == -np.inf:
             continue
-        # Finding the best split again, for the tree's own spans only, is cheaper than storing them all.
-        tree = rows[sentence]
-        tree[0, 1], tree[0, 2] = 0, lengths[sentence]
-        for row in range(2 * lengths[sentence] - 1):
-            tree[row, 0], i, j = sentence, tree[row, 1], tree[row, 2]
-            split, top = i + 1, np.float32(-np.inf)
+        starts = trees[sentence, :, 1]
+        ends = trees[sentence, :, 2]
+        starts[0] = 0
+        ends[0] = length
+        for row in range(2 * length - 1):
+            trees[sentence, row, 0] = sentence
+            i = starts[row]
+            j = ends[row]
+            if j - i == 1:
+                continue
+            split = i + 1
+            best = np.float32(-np.inf)
             for k in range(i + 1, j):
                 both = chart[k - i, i * g + s] + chart[j - k, k * g + s]
-                if both > top:
-                    split, top = k, both
-            if j - i > 1:  # the left part comes next, and its 2 * (split - i) - 1 spans before the right part
-                tree[row + 1, 1], tree[row + 1, 2] = i, split
-                tree[row + 2 * (split - i), 1], tree[row + 2 * (split - i), 2] = split, j
+                if both > best:
+                    split = k
+                    best = both
+            left_row = row + 1
+            right_row = left_row + 2 * (split - i) - 1  # after all the spans of the left part
+            starts[left_row] = i
+            ends[left_row] = split
+            starts[right_row] = split
+            ends[right_row] = j

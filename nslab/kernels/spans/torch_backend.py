@@ -12,74 +12,113 @@ from nslab.kernels.arguments import real_spans, to_device
 from nslab.kernels.logspace import finite, log_sum
 from nslab.kernels.views import parts_of, spans_of
 
+RootIndex = tuple[int, Tensor, Tensor]
+"""The i, the j and the b of each sentence's whole span."""
 
-def inside_outside(scores: Tensor, lengths: np.ndarray, outside: bool) -> tuple[Tensor, Tensor | None]:
-    """The log partition [b] and, if `outside` is set, the marginals [b, i, j]."""
+
+def inside_outside(
+    scores: Tensor, lengths: np.ndarray, needs_marginals: bool
+) -> tuple[Tensor, Tensor | None]:
+    """The log partition [b] and, if they are needed, the marginals [b, i, j]."""
     with torch.inference_mode():  # the operations are small, and this spares each one autograd's book-keeping
-        log_partition, marginals = _inside_outside(scores, lengths, outside)
-    return log_partition.clone(), None if marginals is None else marginals.clone()
-
-
-def _inside_outside(scores: Tensor, lengths: np.ndarray, outside: bool) -> tuple[Tensor, Tensor | None]:
-    chart, roots = _start(scores, lengths)
-    splits = {}
-    for width in range(2, lengths.max(initial=1) + 1):
-        weights = torch.add(*parts_of(chart, width))
-        peak = finite(weights.amax(0))
-        total = weights.sub_(peak).exp_().sum(0)
-        spans_of(chart, width).add_(peak.add_(total.log()))
-        if outside:
-            splits[width] = weights, total.clamp_(min=1)  # the total is at least 1, or else 0
-    log_partition = chart[roots]
-    if not outside:
-        return log_partition, None
-    # A span hands its probability to the two parts of each split, in proportion to the split's weight.
-    marginals = torch.zeros_like(chart)
-    marginals[roots] = (log_partition != -torch.inf).to(chart.dtype)
-    for width, (weights, total) in reversed(splits.items()):
-        rate = spans_of(marginals, width) / total
-        for part in parts_of(marginals, width):
-            part.addcmul_(weights, rate)
-    return log_partition, marginals.permute(2, 0, 1)
+        chart, roots = _new_chart(scores, lengths)
+        splits = _inside(chart, lengths, keep_splits=needs_marginals)
+        log_partition = chart[roots]
+        marginals = _outside(chart, roots, log_partition, splits) if needs_marginals else None
+    # Autograd cannot save a tensor that was made in inference mode, but it can save a copy.
+    if marginals is None:
+        return log_partition.clone(), None
+    return log_partition.clone(), marginals.clone()
 
 
 @torch.inference_mode()
 def viterbi(scores: Tensor, lengths: np.ndarray) -> np.ndarray:
     """A row (sentence, i, j) for each span of each best tree."""
-    chart, roots = _start(scores, lengths)
-    splits = torch.zeros_like(chart, dtype=torch.int32)
+    chart, roots = _new_chart(scores, lengths)
+    best_splits = torch.zeros_like(chart, dtype=torch.int32)  # 0 for the split after a span's first word
     for width in range(2, lengths.max(initial=1) + 1):
-        best, split = torch.add(*parts_of(chart, width)).max(0)
-        spans_of(chart, width).add_(best)
-        spans_of(splits, width).copy_(split)
-    offsets, rows = splits.cpu().numpy(), []
-    for sentence in np.flatnonzero((chart[roots] > -torch.inf).cpu().numpy()).tolist():
+        left, right = parts_of(chart, width)  # [split, i, b]
+        best_score, best_split = (left + right).max(0)
+        spans_of(chart, width).add_(best_score)
+        spans_of(best_splits, width).copy_(best_split)
+    has_tree = chart[roots] > -torch.inf
+    return _read_trees(best_splits.cpu().numpy(), lengths, has_tree.cpu().numpy())
+
+
+def differentiable_inside(scores: Tensor, lengths: np.ndarray) -> Tensor:
+    """The log partition by operations that autograd can differentiate any number of times."""
+    fenceposts = scores.shape[1]
+    is_real = to_device(real_spans(lengths, fenceposts), scores.device)
+    if scores.ndim == 4:
+        label_scores = scores.where(is_real[..., None], 0)
+        span_scores = log_sum(label_scores)
+    else:
+        span_scores = scores.where(is_real, 0)
+
+    inside = {1: span_scores.diagonal(1, 1, 2)}  # for each width, [b, i]
+    for width in range(2, fenceposts):
+        span_count = fenceposts - width
+        splits = [inside[k][:, :span_count] + inside[width - k][:, k:] for k in range(1, width)]
+        inside[width] = span_scores.diagonal(width, 1, 2) + log_sum(torch.stack(splits, -1))
+    prefixes = torch.stack([spans[:, 0] for spans in inside.values()], 1)  # [b, width - 1]
+    last_words = to_device(lengths[:, None] - 1, scores.device)
+    return prefixes.gather(1, last_words)[:, 0]
+
+
+def _new_chart(scores: Tensor, lengths: np.ndarray) -> tuple[Tensor, RootIndex]:
+    """A chart that holds the scores of the real spans, and the index of each sentence's whole span."""
+    device = scores.device
+    chart = scores.permute(1, 2, 0).clone(memory_format=torch.contiguous_format)
+    is_real = real_spans(lengths, len(chart)).transpose(1, 2, 0)
+    chart.masked_fill_(to_device(~is_real, device), 0)
+    roots = (0, to_device(lengths, device), torch.arange(len(lengths), device=device))
+    return chart, roots
+
+
+def _inside(chart: Tensor, lengths: np.ndarray, *, keep_splits: bool) -> dict[int, tuple[Tensor, Tensor]]:
+    """Turn the chart's scores into log inside scores.
+
+    With `keep_splits`, it returns for each width the splits' weights [split, i, b] and their total [i, b].
+    """
+    splits = {}
+    for width in range(2, lengths.max(initial=1) + 1):
+        left, right = parts_of(chart, width)
+        split_scores = left + right
+        peak = finite(split_scores.amax(0))
+        weights = split_scores.sub_(peak).exp_()
+        total = weights.sum(0)
+        log_total = peak.add_(total.log())
+        spans_of(chart, width).add_(log_total)
+        if keep_splits:
+            splits[width] = (weights, total.clamp_(min=1))  # the total is at least 1, or else 0
+    return splits
+
+
+def _outside(
+    chart: Tensor, roots: RootIndex, log_partition: Tensor, splits: dict[int, tuple[Tensor, Tensor]]
+) -> Tensor:
+    """The marginals [b, i, j]. A span hands its own to the two parts of each split, by the split's weight."""
+    has_tree = log_partition != -torch.inf
+    marginals = torch.zeros_like(chart)
+    marginals[roots] = has_tree.to(chart.dtype)
+    for width, (weights, total) in reversed(splits.items()):
+        per_weight = spans_of(marginals, width) / total
+        left, right = parts_of(marginals, width)
+        left.addcmul_(weights, per_weight)
+        right.addcmul_(weights, per_weight)
+    return marginals.permute(2, 0, 1)
+
+
+def _read_trees(best_splits: np.ndarray, lengths: np.ndarray, has_tree: np.ndarray) -> np.ndarray:
+    """Follow the best splits [i, j, b] down from each sentence's whole span."""
+    rows = []
+    for sentence in np.flatnonzero(has_tree).tolist():
         pending = [(0, int(lengths[sentence]))]
         while pending:
             i, j = pending.pop()
             rows.append((sentence, i, j))
             if j - i > 1:
-                k = i + 1 + offsets.item(i, j, sentence)
-                pending += [(k, j), (i, k)]
+                k = i + 1 + best_splits.item(i, j, sentence)
+                pending.append((k, j))
+                pending.append((i, k))
     return np.array(rows, dtype=np.int64).reshape(-1, 3)
-
-
-def differentiable_inside(scores: Tensor, lengths: np.ndarray) -> Tensor:
-    """The log partition by operations that autograd can differentiate any number of times."""
-    real = to_device(real_spans(lengths, scores.shape[1]), scores.device)
-    scores = scores.where(real, 0) if scores.ndim == 3 else log_sum(scores.where(real[..., None], 0))
-    inside = {1: scores.diagonal(1, 1, 2)}
-    for width in range(2, scores.shape[1]):
-        count = scores.shape[1] - width
-        splits = [inside[k][:, :count] + inside[width - k][:, k:] for k in range(1, width)]
-        inside[width] = scores.diagonal(width, 1, 2) + log_sum(torch.stack(splits, -1))
-    wholes = torch.stack([spans[:, 0] for spans in inside.values()], 1)
-    return wholes.gather(1, to_device(lengths[:, None] - 1, scores.device))[:, 0]
-
-
-def _start(scores: Tensor, lengths: np.ndarray) -> tuple[Tensor, tuple[int, Tensor, Tensor]]:
-    """A new chart that holds the scores, and the index of each sentence's whole span."""
-    device = scores.device
-    chart = scores.permute(1, 2, 0).clone(memory_format=torch.contiguous_format)
-    chart.masked_fill_(to_device(~real_spans(lengths, len(chart)).transpose(1, 2, 0), device), 0)
-    return chart, (0, to_device(lengths, device), torch.arange(len(lengths), device=device))

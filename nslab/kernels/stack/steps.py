@@ -1,4 +1,4 @@
-"""The stack RNN of `stack.py`, an action at a time, for sampling and beam search."""
+"""The stack RNN of `rnn.py`, an action at a time, for sampling and beam search."""
 
 import copy
 
@@ -9,7 +9,7 @@ from torch import Tensor
 from nslab.errors import InputError
 from nslab.kernels.arguments import Integers, host_integers
 from nslab.kernels.stack.rnn import Cell, Compose, checked_actions
-from nslab.kernels.states import State, each, fields, require_rows, take
+from nslab.kernels.states import State, map_tensors, require_rows, take, tensors_of
 from nslab.kernels.trees.children import Children
 
 
@@ -22,7 +22,9 @@ class Stacks:
     """
 
     def __init__(self, count: int, *, cell: Cell, empty: State, compose: Compose | None = None) -> None:
-        self._cell, self._compose, self._store = cell, compose, _Store(empty)
+        self._cell = cell
+        self._compose = compose
+        self._store = _Store(empty)
         self._tops = np.zeros(count, dtype=np.int64)
 
     def __len__(self) -> int:
@@ -41,8 +43,9 @@ class Stacks:
     def select(self, rows: Integers) -> "Stacks":
         """The stacks with these numbers, in this order. A number may be repeated."""
         chosen = host_integers("rows", rows)
-        masked = isinstance(rows, np.ndarray | Tensor) and str(rows.dtype).endswith("bool")
-        if masked or chosen.ndim != 1 or not ((chosen >= 0) & (chosen < len(self))).all():
+        is_mask = isinstance(rows, np.ndarray | Tensor) and rows.dtype in (np.bool_, torch.bool)
+        in_range = (chosen >= 0) & (chosen < len(self))
+        if is_mask or chosen.ndim != 1 or not in_range.all():
             raise InputError(f"rows must be a list of stack numbers, from 0 to {len(self) - 1}")
         return self._pointing_at(self._tops[chosen])
 
@@ -50,27 +53,41 @@ class Stacks:
         """Take one action on each stack, from inputs [b, d] and arrays `pops` and `pushes` [b]."""
         store = self._store
         require_rows("inputs", inputs, len(self), "stack", like=store.items)
-        counts, pushed = checked_actions(pops, pushes, "b", (len(self),), self._compose)
-        if (short := np.flatnonzero(counts > self.depths)).size:
-            row = short[0]
-            raise InputError(f"pops[{row}] is {counts[row]}, but the stack holds only {self.depths[row]}")
-        tops, popped = self._tops.copy(), np.zeros((len(self), counts.max(initial=0)), dtype=np.int64)
-        for turn in range(popped.shape[1]):
-            rows = np.flatnonzero(counts > turn)
-            popped[rows, counts[rows] - 1 - turn], tops[rows] = tops[rows], store.beneath[tops[rows]]
-        plain, composed = np.flatnonzero(pushed & (counts == 0)), np.flatnonzero(pushed & (counts > 0))
-        items = take(inputs, plain)
-        if composed.size and self._compose is not None:
-            entries = popped[composed]
-            children = Children(take(store.items, entries[entries > 0]), counts[composed])
-            phrases = self._compose(children, take(inputs, composed))
-            require_rows("what `compose` returns", phrases, len(composed), "parent", like=items)
+        pop_counts, is_push = checked_actions(pops, pushes, "b", (len(self),), self._compose)
+        tops, popped = self._pop(pop_counts)
+
+        shifting = np.flatnonzero(is_push & (pop_counts == 0))
+        reducing = np.flatnonzero(is_push & (pop_counts > 0))
+        items = take(inputs, shifting)
+        if reducing.size and self._compose is not None:
+            entries = popped[reducing]
+            children = Children(take(store.items, entries[entries > 0]), pop_counts[reducing])
+            phrases = self._compose(children, take(inputs, reducing))
+            require_rows("what `compose` returns", phrases, len(reducing), "parent", like=items)
             items = torch.cat([items, phrases])
-        if (rows := np.concatenate([plain, composed])).size:
-            states = self._cell(items, take(store.states, tops[rows]))
-            require_rows("the new state", states, len(rows), "push", like=store.states)
-            tops[rows] = store.add(items, states, tops[rows])
+
+        pushing = np.concatenate([shifting, reducing])
+        if pushing.size:
+            beneath = tops[pushing]
+            states = self._cell(items, take(store.states, beneath))
+            require_rows("the new state", states, len(pushing), "push", like=store.states)
+            tops[pushing] = store.add(items, states, beneath)
         return self._pointing_at(tops)
+
+    def _pop(self, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The entry left on top of each stack, and its popped entries from the bottom up, padded with 0."""
+        too_shallow = np.flatnonzero(counts > self.depths)
+        if too_shallow.size:
+            row = too_shallow[0]
+            raise InputError(f"pops[{row}] is {counts[row]}, but the stack holds only {self.depths[row]}")
+        most = counts.max(initial=0)
+        tops = self._tops.copy()
+        popped = np.zeros((len(self), most), dtype=np.int64)
+        for turn in range(most):
+            rows = np.flatnonzero(counts > turn)
+            popped[rows, counts[rows] - 1 - turn] = tops[rows]
+            tops[rows] = self._store.beneath[tops[rows]]
+        return tops, popped
 
     def _pointing_at(self, tops: np.ndarray) -> "Stacks":
         stacks = copy.copy(self)
@@ -82,26 +99,35 @@ class _Store:
     """Every entry ever pushed: its item, its state, and the entry beneath. Entry 0 is the empty stack."""
 
     def __init__(self, empty: State) -> None:
-        self.states: State = each(lambda tensor: tensor[None], empty)
-        self.items: State = None
-        self.beneath, self.depths = np.zeros(1, dtype=np.int64), np.zeros(1, dtype=np.int64)
+        self.states: State = map_tensors(lambda tensor: tensor[None], empty)
+        self.items: State = None  # until the first push shows their shape
+        self.beneath = np.zeros(1, dtype=np.int64)
+        self.depths = np.zeros(1, dtype=np.int64)
         self.size = 1
 
     def add(self, items: Tensor, states: State, beneath: np.ndarray) -> np.ndarray:
         """Append entries, and return their numbers."""
-        new = slice(self.size, self.size + len(items))
+        start = self.size
+        stop = start + len(items)
         if self.items is None:
             self.items = items.new_zeros(1, *items.shape[1:])
-        if new.stop > len(self.beneath):  # at least doubling, so that the copying is linear in all
+        if stop > len(self.beneath):
+            self._grow(stop)  # at least doubling, so that the copying is linear in all
+        self.items[start:stop] = items
+        for stored, new in zip(tensors_of(self.states), tensors_of(states)):
+            stored[start:stop] = new
+        self.beneath[start:stop] = beneath
+        self.depths[start:stop] = self.depths[beneath] + 1
+        self.size = stop
+        return np.arange(start, stop)
 
-            def grown(tensor: Tensor) -> Tensor:
-                return torch.cat([tensor, tensor.new_zeros(new.stop, *tensor.shape[1:])])
+    def _grow(self, extra: int) -> None:
+        """Make room for this many more entries."""
 
-            self.items, self.states = grown(self.items), each(grown, self.states)
-            self.beneath, self.depths = (
-                np.pad(array, (0, new.stop)) for array in (self.beneath, self.depths)
-            )
-        for column, rows in zip((self.items, *fields(self.states)), (items, *fields(states))):
-            column[new] = rows
-        self.beneath[new], self.depths[new], self.size = beneath, self.depths[beneath] + 1, new.stop
-        return np.arange(new.start, new.stop)
+        def padded(tensor: Tensor) -> Tensor:
+            return torch.cat([tensor, tensor.new_zeros(extra, *tensor.shape[1:])])
+
+        self.items = padded(self.items)
+        self.states = map_tensors(padded, self.states)
+        self.beneath = np.pad(self.beneath, (0, extra))
+        self.depths = np.pad(self.depths, (0, extra))

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from nslab.errors import InputError
 from nslab.kernels.arguments import to_device
-from nslab.kernels.states import State, fields, take
+from nslab.kernels.states import State, take, tensors_of
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,13 @@ class Children:
     @cached_property
     def parents(self) -> Tensor:
         """The row of each child's parent."""
-        return self._tensor(np.repeat(np.arange(len(self.counts)), self.counts))
+        parents = np.repeat(np.arange(len(self.counts)), self.counts)
+        return to_device(parents, tensors_of(self.states)[0].device)
 
     def sum(self, values: Tensor) -> Tensor:
         """[children, ...] to [parents, ...]."""
-        return values.new_zeros(len(self.counts), *values.shape[1:]).index_add(0, self.parents, values)
+        zeros = values.new_zeros(len(self.counts), *values.shape[1:])
+        return zeros.index_add(0, self.parents, values)
 
     def spread(self, values: Tensor) -> Tensor:
         """[parents, ...] to [children, ...]: each child gets its parent's row."""
@@ -44,41 +46,61 @@ class Children:
         `leftward` reads from right to left, after the first `keep` children, such as a phrase's label.
         """
         order = np.argsort(-self.counts, kind="stable")  # longest first, so that the last rows finish first
-        counts, starts = self.counts[order], (np.cumsum(self.counts) - self.counts)[order]
-        steps, rows = np.nonzero(np.arange(counts[0])[:, None] < counts)
-        mirrored = np.where(steps < keep, steps, counts[rows] - 1 - steps + keep)
-        sequences = take(values, np.concatenate([starts[rows] + steps, starts[rows] + mirrored]))
-        ends = _last_outputs(
-            [rightward, leftward], sequences.unflatten(0, (2, -1)), np.bincount(steps).tolist()
-        )
-        return take(ends.transpose(0, 1), np.argsort(order)).flatten(1)
+        counts = self.counts[order]
+        first_children = (np.cumsum(self.counts) - self.counts)[order]
 
-    def _tensor(self, array: np.ndarray) -> Tensor:
-        return to_device(array, fields(self.states)[0].device)
+        # One entry for each child, step by step and within a step parent by parent.
+        is_reading = np.arange(counts[0])[:, None] < counts  # [step, parent]
+        steps, parents = np.nonzero(is_reading)
+        mirrored_steps = np.where(steps < keep, steps, counts[parents] - 1 - steps + keep)
+        rightward_rows = first_children[parents] + steps
+        leftward_rows = first_children[parents] + mirrored_steps
+        inputs = take(values, np.concatenate([rightward_rows, leftward_rows]))
+        inputs = inputs.unflatten(0, (2, -1))  # [direction, children, d]
+
+        step_sizes = np.bincount(steps).tolist()
+        outputs = _last_outputs([rightward, leftward], inputs, step_sizes)  # [direction, parents, hidden]
+        in_given_order = take(outputs.transpose(0, 1), np.argsort(order))
+        return in_given_order.flatten(1)
 
 
-def _last_outputs(lstms: list[nn.LSTM], inputs: Tensor, sizes: list[int]) -> Tensor:
-    """Step LSTMs side by side over inputs [lstm, rows, d], whose rows are sizes[t] sequences for each step t.
+def _last_outputs(lstms: list[nn.LSTM], inputs: Tensor, step_sizes: list[int]) -> Tensor:
+    """Step LSTMs side by side over inputs [lstm, rows, d], whose rows are step_sizes[t] sequences for each step t.
 
     This is what `nn.LSTM` does with a packed sequence, in half the operations, and with no product spent on
     the zero state, which matters when most sequences have two or three items.
     """
-    hidden, width = lstms[0].hidden_size, inputs.shape[-1]
-    expected = [(4 * hidden, width), (4 * hidden, hidden), (4 * hidden,), (4 * hidden,)]
-    if any([weight.shape for weight in lstm.parameters()] != expected for lstm in lstms):
-        raise InputError(
-            f"both readers must be nn.LSTM({width}, {hidden}), of one layer and direction; got {lstms}"
-        )
-    W, U, bias, other_bias = (torch.stack(same) for same in zip(*(lstm.parameters() for lstm in lstms)))
-    first, *later = torch.baddbmm((bias + other_bias)[:, None], inputs, W.mT).split(sizes, 1)
-    i, _, g, o = first.chunk(4, 2)
+    input_weights, hidden_weights, bias = _stacked_weights(lstms, inputs.shape[-1])
+    input_gates = torch.baddbmm(bias[:, None], inputs, input_weights.mT)  # [lstm, rows, 4 * hidden]
+    first_step, *later_steps = input_gates.split(step_sizes, 1)
+
+    i, _, g, o = first_step.chunk(4, 2)
     c = i.sigmoid() * g.contiguous().tanh()  # tanh is slow on a strided tensor
-    h, finished = o.sigmoid() * c.tanh(), []
-    for gates in later:
-        if (live := gates.shape[1]) < h.shape[1]:
-            (h, done), c = h.split([live, h.shape[1] - live], 1), c[:, :live]
-            finished.append(done)
-        i, f, g, o = torch.baddbmm(gates, h, U.mT).chunk(4, 2)
+    h = o.sigmoid() * c.tanh()  # [lstm, sequences, hidden]
+    finished = []
+    for step in later_steps:
+        continuing = step.shape[1]
+        ending = h.shape[1] - continuing
+        if ending:
+            h, last_outputs = h.split([continuing, ending], 1)
+            c = c[:, :continuing]
+            finished.append(last_outputs)
+        gates = torch.baddbmm(step, h, hidden_weights.mT)
+        i, f, g, o = gates.chunk(4, 2)
         c = torch.addcmul(f.sigmoid() * c, i.sigmoid(), g.contiguous().tanh())
         h = o.sigmoid() * c.tanh()
     return torch.cat([h, *reversed(finished)], 1)
+
+
+def _stacked_weights(lstms: list[nn.LSTM], input_size: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The input weights, the hidden weights and the summed biases, each with a first axis for the LSTMs."""
+    hidden = lstms[0].hidden_size
+    expected = [(4 * hidden, input_size), (4 * hidden, hidden), (4 * hidden,), (4 * hidden,)]
+    parameters = [list(lstm.parameters()) for lstm in lstms]
+    for weights in parameters:
+        if [weight.shape for weight in weights] != expected:
+            raise InputError(
+                f"both readers must be nn.LSTM({input_size}, {hidden}), of one layer and direction; got {lstms}"
+            )
+    input_weights, hidden_weights, input_bias, hidden_bias = map(torch.stack, zip(*parameters))
+    return input_weights, hidden_weights, input_bias + hidden_bias

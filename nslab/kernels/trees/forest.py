@@ -18,13 +18,15 @@ class Forest:
 
     def __init__(self, parents: Integers, nodes: Sequence[Tree | str] = ()) -> None:
         self.parents = host_integers("parents", parents)
-        if self.parents.ndim != 1 or not ((self.parents >= -1) & (self.parents < len(self.parents))).all():
+        in_range = (self.parents >= -1) & (self.parents < self.parents.size)
+        if self.parents.ndim != 1 or not in_range.all():
             raise InputError(f"parents must be one row of node numbers, from -1 to {self.parents.size - 1}")
         self.nodes = list(nodes)
         """What each node stands for, if the forest was made from trees."""
-        self.arities = np.bincount(self.parents + 1, minlength=len(self) + 1)[1:]
-        self.roots, self.leaves = np.flatnonzero(self.parents < 0), np.flatnonzero(self.arities == 0)
-        self.depths = self._depths()
+        self.arities = np.bincount(self.parents + 1, minlength=len(self) + 1)[1:]  # bin 0 counts the roots
+        self.roots = np.flatnonzero(self.parents < 0)
+        self.leaves = np.flatnonzero(self.arities == 0)
+        self.depths = _depths(self.parents)
 
     @staticmethod
     def from_trees(trees: Iterable[Tree]) -> "Forest":
@@ -40,10 +42,11 @@ class Forest:
             pending: list[tuple[Tree | str, int]] = [(tree, -1)]
             while pending:
                 node, parent = pending.pop()
-                if isinstance(node, Tree) and (node.height > 1 or len(node.children) > 1):
-                    pending += [(child, len(nodes)) for child in reversed(node.children)]
+                number = len(nodes)
                 parents.append(parent)
                 nodes.append(node)
+                if isinstance(node, Tree) and (node.height > 1 or len(node.children) > 1):
+                    pending += [(child, number) for child in reversed(node.children)]
         return Forest(parents, nodes)
 
     @staticmethod
@@ -55,7 +58,8 @@ class Forest:
                 raise InputError(
                     f"the heads of sentence {number} must be from 0 to {len(heads)}; got {heads}"
                 )
-            parents += [len(parents) + head - 1 if head else -1 for head in heads]
+            first_node = len(parents)
+            parents += [-1 if head == 0 else first_node + head - 1 for head in heads]
         return Forest(parents)
 
     def __len__(self) -> int:
@@ -64,25 +68,33 @@ class Forest:
     @cached_property
     def heights(self) -> np.ndarray:
         """The longest path from each node down to a leaf."""
-        parents, heights = self.parents.tolist(), [0] * (len(self) + 1)  # the roots' parent is the spare one
-        for node in np.argsort(-self.depths).tolist():
-            if heights[parents[node]] <= heights[node]:
-                heights[parents[node]] = heights[node] + 1
+        parents = self.parents.tolist()
+        heights = [0] * (len(self) + 1)  # the spare one at the end stands for the roots' parent, -1
+        deepest_first = np.argsort(-self.depths).tolist()
+        for node in deepest_first:
+            parent = parents[node]
+            if heights[parent] <= heights[node]:
+                heights[parent] = heights[node] + 1
         return np.array(heights[:-1], dtype=np.int64)
 
     @cached_property
     def ranks(self) -> np.ndarray:
         """Each node's place among its siblings, from 0. The roots count as siblings."""
         order = np.argsort(self.parents, kind="stable")
+        sorted_parents = self.parents[order]
+        first_siblings = np.searchsorted(sorted_parents, sorted_parents)
         ranks = np.empty_like(order)
-        ranks[order] = np.arange(len(self)) - np.searchsorted(self.parents[order], self.parents[order])
+        ranks[order] = np.arange(len(self)) - first_siblings
         return ranks
 
-    def _depths(self) -> np.ndarray:
-        """By pointer jumping: each round doubles the distance that every node has looked up."""
-        above, depths = np.append(self.parents, -1), np.append(self.parents >= 0, False).astype(np.int64)
-        for _ in range(len(self).bit_length()):
-            depths, above = depths + depths[above], above[above]
-        if (above >= 0).any():
-            raise InputError(f"the parents form a cycle through node {above.max()}, so this is not a forest")
-        return depths[:-1]
+
+def _depths(parents: np.ndarray) -> np.ndarray:
+    """By pointer jumping: each round doubles the distance that every node has looked up."""
+    ancestors = np.append(parents, -1)  # the spare one at the end stands for the roots' parent, -1
+    depths = (ancestors >= 0).astype(np.int64)
+    for _ in range(len(parents).bit_length()):
+        depths = depths + depths[ancestors]
+        ancestors = ancestors[ancestors]
+    if (ancestors >= 0).any():
+        raise InputError(f"the parents form a cycle through node {ancestors.max()}, so this is not a forest")
+    return depths[:-1]
