@@ -8,10 +8,12 @@ from nslab.models.pretrained.probes import MaskFiller, PieceScorer, SpanReader, 
 from nslab.models.pretrained.stand_ins import TinyFiller, TinyReader, TinyScorer
 from nslab.models.pretrained.surprisal import Reading, token_surprisals
 from nslab.models.recurrent import Bidirectional
+from nslab.models.rnng.base import RNNG
 from nslab.models.rnng.beam import BeamResult, word_beam_search
 from nslab.models.rnng.composition import BidirectionalComposition
+from nslab.models.rnng.discriminative import DiscriminativeRNNG
+from nslab.models.rnng.generative import GenerativeRNNG
 from nslab.models.rnng.hypotheses import Hypotheses
-from nslab.models.rnng.networks import RNNG, DiscriminativeRNNG, GenerativeRNNG
 from nslab.models.rnng.sampling import ScoredTree, greedy_parse, sample_parses, sample_sentences
 from nslab.models.seq2seq import Seq2Seq
 from nslab.models.transformer import Transformer, causal_mask

@@ -14,5 +14,7 @@ def dot_attention(queries: Tensor, keys: Tensor, values: Tensor, allowed: Tensor
     Takes queries [..., m, d], keys [..., n, d], values [..., n, v], and booleans that broadcast to the weights.
     """
     scores = queries @ keys.transpose(-1, -2) / queries.shape[-1] ** 0.5
-    weights = scores.masked_fill(~allowed, float("-inf")).softmax(-1)
-    return weights @ values, weights
+    scores = scores.masked_fill(~allowed, float("-inf"))
+    weights = scores.softmax(-1)
+    contexts = weights @ values
+    return contexts, weights

@@ -31,7 +31,9 @@ class EncoderDecoder(nn.Module):
 
     def forward(self, source: Tensor, target: Tensor) -> Decoded:
         """Teacher forcing: predict each target token from the true ones before it."""
-        return self.decode(shift_right(target), self.encode(source))
+        previous_tokens = shift_right(target)
+        state = self.encode(source)
+        return self.decode(previous_tokens, state)
 
 
 def shift_right(target: Tensor) -> Tensor:
@@ -41,7 +43,8 @@ def shift_right(target: Tensor) -> Tensor:
 
 def sequence_loss(model: nn.Module, source: Tensor, target: Tensor) -> Tensor:
     """Cross-entropy for each target token, padding aside."""
-    return F.cross_entropy(model(source, target).logits.flatten(0, 1), target.flatten(), ignore_index=PAD)
+    logits = model(source, target).logits  # [b, t, words]
+    return F.cross_entropy(logits.flatten(0, 1), target.flatten(), ignore_index=PAD)
 
 
 @torch.no_grad()
@@ -51,7 +54,9 @@ def greedy_decode(model: EncoderDecoder, source: Tensor, limit: int) -> Tensor:
     tokens = torch.full_like(source[:, :1], BOS)
     for _ in range(limit):
         logits, state, _ = model.decode(tokens[:, -1:], state)
-        tokens = torch.cat([tokens, logits.argmax(-1)], dim=1)
-        if (tokens == EOS).any(1).all():
+        next_tokens = logits.argmax(-1)  # [b, 1]
+        tokens = torch.cat([tokens, next_tokens], dim=1)
+        has_ended = (tokens == EOS).any(1)  # [b]
+        if has_ended.all():
             break
     return tokens[:, 1:]

@@ -16,5 +16,5 @@ def evaluating(model: nn.Module) -> Iterator[None]:
         with torch.no_grad():
             yield
     finally:
-        for module, mode in modes:
-            module.training = mode
+        for module, was_training in modes:
+            module.training = was_training

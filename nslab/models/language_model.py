@@ -11,6 +11,7 @@ from nslab.errors import InputError
 from nslab.kernels.arguments import to_device
 from nslab.kernels.states import take
 from nslab.models.inference import evaluating
+from nslab.models.rows import padded_ids
 from nslab.models.word_softmax import WordSoftmax
 
 
@@ -23,7 +24,8 @@ class LSTMLanguageModel(nn.Module):
         super().__init__()
         self.vocabulary = vocabulary
         self.words = WordSoftmax(len(vocabulary), size)
-        self.lstm = nn.LSTM(size, size, layers, batch_first=True, dropout=dropout if layers > 1 else 0.0)
+        dropout_between_layers = dropout if layers > 1 else 0.0
+        self.lstm = nn.LSTM(size, size, layers, batch_first=True, dropout=dropout_between_layers)
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, tokens: Tensor) -> Tensor:
@@ -34,14 +36,15 @@ class LSTMLanguageModel(nn.Module):
         """[b, longest + 1]: the log-probability of each word, then that of the sentence's end, then zeros."""
         if not len(sentences):
             raise InputError("there are no sentences to score")
-        rows = [[BOS, *self.vocabulary.encode(sentence)] for sentence in sentences]
-        longest = max(map(len, rows))
-        ids = np.array([row + [PAD] * (longest - len(row)) for row in rows], dtype=np.int64)
-        states, targets = self(to_device(ids[:, :-1], self.words.bias.device)), ids[:, 1:].flatten()
-        real = np.flatnonzero(targets != PAD)
-        scores = self.words.log_prob(take(states.flatten(0, 1), real), targets[real])
-        padded = scores.new_zeros(len(targets)).index_copy(0, to_device(real, scores.device), scores)
-        return padded.view(len(rows), -1)
+        device = self.words.bias.device
+        ids = padded_ids([[BOS, *self.vocabulary.encode(sentence)] for sentence in sentences])
+        states = self(to_device(ids[:, :-1], device)).flatten(0, 1)  # [b * (longest + 1), size]
+        targets = ids[:, 1:].flatten()
+
+        real = np.flatnonzero(targets != PAD)  # no softmax is spent on the padding
+        log_probs = self.words.log_prob(take(states, real), targets[real])
+        padded = log_probs.new_zeros(len(targets)).index_copy(0, to_device(real, device), log_probs)
+        return padded.view(len(sentences), -1)
 
     def log_prob(self, sentences: Sequence[Sequence[str]]) -> Tensor:
         """log p(x) for each sentence, [b]."""
@@ -50,5 +53,5 @@ class LSTMLanguageModel(nn.Module):
     def surprisals(self, sentences: Sequence[Sequence[str]]) -> list[list[float]]:
         """For each sentence, the bits that each word costs, and then the bits for ending there."""
         with evaluating(self):
-            bits = (self.word_log_probs(sentences) / -math.log(2)).tolist()
-        return [row[: len(sentence) + 1] for row, sentence in zip(bits, sentences)]
+            bits = self.word_log_probs(sentences) / -math.log(2)
+        return [row[: len(sentence) + 1] for row, sentence in zip(bits.tolist(), sentences)]

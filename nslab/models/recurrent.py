@@ -21,12 +21,18 @@ class Bidirectional(nn.Module):
     def forward(self, inputs: Tensor, real: Tensor) -> tuple[Tensor, Tensor]:
         """States [b, n, outputs], and both networks' last states [b, outputs]. `real` is False at padding."""
         rows = torch.arange(inputs.shape[0], device=inputs.device)
-        last = real.sum(1) - 1
-        mirror = (last[:, None] - torch.arange(inputs.shape[1], device=inputs.device)).clamp(min=0)
-        rightward = self.rightward(inputs)[0]
-        leftward = _reorder(self.leftward(_reorder(inputs, mirror))[0], mirror)
-        return torch.cat([rightward, leftward], -1), torch.cat([rightward[rows, last], leftward[:, 0]], -1)
+        positions = torch.arange(inputs.shape[1], device=inputs.device)
+        last = real.sum(1) - 1  # [b]
+        mirror = (last[:, None] - positions).clamp(min=0)  # [b, n]
+
+        rightward, _ = self.rightward(inputs)  # [b, n, outputs / 2]
+        mirrored, _ = self.leftward(_reorder(inputs, mirror))
+        leftward = _reorder(mirrored, mirror)
+        states = torch.cat([rightward, leftward], -1)
+        last_states = torch.cat([rightward[rows, last], leftward[:, 0]], -1)
+        return states, last_states
 
 
 def _reorder(vectors: Tensor, positions: Tensor) -> Tensor:
+    """Vectors [b, n, d], with each row rearranged by its positions [b, n]."""
     return vectors.gather(1, positions[..., None].expand_as(vectors))

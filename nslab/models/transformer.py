@@ -21,9 +21,12 @@ def causal_mask(length: int, device: torch.device | None = None) -> Tensor:
 
 def sinusoids(length: int, width: int, device: torch.device | None = None) -> Tensor:
     """A vector for each position [length, width]: waves whose lengths grow geometrically."""
-    frequencies = 10_000 ** -(torch.arange(0, width, 2, device=device) / width)
-    angles = torch.arange(length, device=device)[:, None] * frequencies
-    return torch.stack([angles.sin(), angles.cos()], -1).flatten(1)[:, :width]
+    exponents = torch.arange(0, width, 2, device=device) / width
+    frequencies = 10_000**-exponents
+    positions = torch.arange(length, device=device)
+    angles = positions[:, None] * frequencies  # [length, width / 2]
+    interleaved = torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
+    return interleaved[:, :width]  # an odd width has no room for the last cosine
 
 
 class MultiHead(nn.Module):
@@ -48,14 +51,15 @@ class MultiHead(nn.Module):
 
 
 class Layer(nn.Module):
-    """Attend to one's own sequence, then (in a decoder) to the source, then think at each position."""
+    """Attend to one's own sequence, then (in a decoder) to the source, then feed each position forward."""
 
     def __init__(self, width: int, heads: int, dropout: float, attend: Attend, *, decoder: bool) -> None:
         super().__init__()
         self.own = MultiHead(width, heads, attend)
         self.cross = MultiHead(width, heads, attend) if decoder else None
         self.think = nn.Sequential(nn.Linear(width, 2 * width), nn.ReLU(), nn.Linear(2 * width, width))
-        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(2 + decoder))
+        sublayers = 3 if decoder else 2
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(sublayers))
         self.dropout = nn.Dropout(dropout)
 
     def forward(
@@ -103,24 +107,33 @@ class Transformer(EncoderDecoder):
         )
         self.encoder_norm = nn.LayerNorm(width)
         self.output = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, target_words))
-        self.width, self.mask = width, mask
+        self.width = width
+        self.mask = mask
 
     def encode(self, source: Tensor) -> Any:
-        allowed = (source != PAD)[:, None, None, :]
-        x = self.embed_source(source) + sinusoids(source.shape[1], self.width, source.device)
+        allowed = (source != PAD)[:, None, None, :]  # [b, 1, 1, n]
+        positions = sinusoids(source.shape[1], self.width, source.device)
+        x = self.embed_source(source) + positions  # [b, n, width]
         for layer in self.encoder:
             x, _, _ = layer(x, allowed)
         x = self.encoder_norm(x)
-        decoder: Any = self.decoder
-        return [(layer.cross.remember(x), allowed) for layer in decoder], [None] * len(decoder), 0
+
+        layers: Any = self.decoder  # a ModuleList does not keep the type of its items
+        sources = [(layer.cross.remember(x), allowed) for layer in layers]
+        pasts = [None] * len(layers)
+        return sources, pasts, 0
 
     def decode(self, tokens: Tensor, state: Any) -> Decoded:
-        sources, pasts, done = state
-        length = done + tokens.shape[1]
-        x = self.embed_target(tokens) + sinusoids(length, self.width, tokens.device)[done:]
-        allowed = self.mask(length, tokens.device)[done:]
+        """The state is each layer's memory of the source and of the earlier tokens, and the count of those."""
+        sources, pasts, already_read = state
+        length = already_read + tokens.shape[1]
+        positions = sinusoids(length, self.width, tokens.device)[already_read:]
+        x = self.embed_target(tokens) + positions  # [b, t, width]
+        allowed = self.mask(length, tokens.device)[already_read:]  # [t, length]
         memories = []
         for layer, past, source in zip(self.decoder, pasts, sources):
             x, memory, weights = layer(x, allowed, past, source)
             memories.append(memory)
-        return Decoded(self.output(x), (sources, memories, length), weights.mean(1))
+        logits = self.output(x)
+        attention = weights.mean(1)  # [b, t, n]
+        return Decoded(logits, (sources, memories, length), attention)

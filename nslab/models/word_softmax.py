@@ -9,8 +9,12 @@ from torch.nn.functional import linear
 
 from nslab.data.vocabulary import BOS, PAD
 from nslab.errors import InputError
-from nslab.kernels.arguments import Integers, host_integers, to_device
+from nslab.kernels.arguments import Integers, host_integers
 from nslab.kernels.states import take
+from nslab.models.rows import pick
+
+Group = tuple[Tensor, Tensor]
+"""The vectors [words, size] and the biases [words] of one group of words."""
 
 
 class WordSoftmax(nn.Module):
@@ -32,47 +36,71 @@ class WordSoftmax(nn.Module):
             raise InputError(f"`never` must be some, not all, of the first {self.width} ids; got {never}")
         self.embed = nn.Embedding(words, size)
         nn.init.normal_(self.embed.weight, std=0.1)
+
         zipf = 1 / torch.arange(1.0, words + 1)  # a first guess at each word's frequency
-        masses = torch.stack([group.sum() for group in zipf.split(self.width)])[1:]
-        self.bias, self.group_bias = nn.Parameter(zipf.log()), nn.Parameter(masses.log())
-        self.group_vectors = nn.Parameter(torch.zeros(len(masses), size))
-        banned = torch.tensor([word in never for word in range(self.width + len(masses))])
+        group_masses = torch.stack([group.sum() for group in zipf.split(self.width)])
+        later_masses = group_masses[1:]
+        self.bias = nn.Parameter(zipf.log())
+        self.group_bias = nn.Parameter(later_masses.log())
+        self.group_vectors = nn.Parameter(torch.zeros(len(later_masses), size))
+
+        first_level_choices = self.width + len(later_masses)
+        banned = torch.tensor([choice in never for choice in range(first_level_choices)])
         self.register_buffer("banned", banned, persistent=False)
 
     def forward(self, states: Tensor) -> Tensor:
         """The log-probability of every word, [n, words], from states [n, size]."""
-        first, rest = self._levels(states)
-        within = [
-            first[:, self.width + group, None] + linear(states, *weights).log_softmax(1)
-            for group, weights in enumerate(rest)
-        ]
-        return torch.cat([first[:, : self.width], *within], 1)
+        first_group, *later_groups = self._groups()
+        first_level = self._first_level(states, first_group)
+        later_words = []
+        for number, group in enumerate(later_groups):
+            group_log_prob = first_level[:, self.width + number, None]  # [n, 1]
+            later_words.append(group_log_prob + _second_level(states, group))
+        first_words = first_level[:, : self.width]
+        return torch.cat([first_words, *later_words], 1)
 
     def log_prob(self, states: Tensor, words: Integers) -> Tensor:
         """The log-probability of one word for each state, [n]."""
         ids = host_integers("words", words)
-        if ids.shape != (len(states),) or not ((ids >= 0) & (ids < len(self.bias))).all():
+        in_range = (ids >= 0) & (ids < len(self.bias))
+        if ids.shape != (len(states),) or not in_range.all():
             raise InputError(
                 f"words must be {len(states)} ids, one for each state, from 0 to {len(self.bias) - 1}"
             )
-        groups, places = np.divmod(ids, self.width)
-        first, rest = self._levels(states)
-        order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups, minlength=1)
-        pieces = zip(take(states, order).split(sizes.tolist()), np.split(places[order], sizes.cumsum()))
-        second = [first.new_zeros(len(next(pieces)[1]))]  # the first group has no second level
-        for (rows, wanted), weights in zip(pieces, rest):
-            if len(wanted):
-                second.append(pick(linear(rows, *weights).log_softmax(1), wanted))
-        choices = np.where(groups == 0, ids, self.width + groups - 1)
-        return pick(first, choices) + take(torch.cat(second), np.argsort(order))
+        group_numbers, places = np.divmod(ids, self.width)
+        first_group, *later_groups = self._groups()
+        first_level = self._first_level(states, first_group)
 
-    def _levels(self, states: Tensor) -> tuple[Tensor, list[tuple[Tensor, Tensor]]]:
-        """The first level's log-probabilities, and the vectors and biases of each later group."""
-        (vectors, bias), *rest = zip(self.embed.weight.split(self.width), self.bias.split(self.width))
-        logits = linear(states, torch.cat([vectors, self.group_vectors]), torch.cat([bias, self.group_bias]))
-        return logits.masked_fill(self.banned, -torch.inf).log_softmax(1), rest
+        # Sort the states by their word's group, so that each group needs one product.
+        order = np.argsort(group_numbers, kind="stable")
+        counts = np.bincount(group_numbers, minlength=1)
+        states_by_group = take(states, order).split(counts.tolist())
+        places_by_group = np.split(places[order], counts.cumsum())
+        second_level = [first_level.new_zeros(int(counts[0]))]  # the first group has no second level
+        for group, its_states, its_places in zip(later_groups, states_by_group[1:], places_by_group[1:]):
+            if len(its_places):
+                second_level.append(pick(_second_level(its_states, group), its_places))
+
+        first_choices = np.where(group_numbers == 0, ids, self.width + group_numbers - 1)
+        first_log_probs = pick(first_level, first_choices)
+        second_log_probs = take(torch.cat(second_level), np.argsort(order))
+        return first_log_probs + second_log_probs
+
+    def _groups(self) -> list[Group]:
+        vectors = self.embed.weight.split(self.width)
+        biases = self.bias.split(self.width)
+        return list(zip(vectors, biases))
+
+    def _first_level(self, states: Tensor, first_group: Group) -> Tensor:
+        """Log-probabilities [n, choices] of the first group's words, and then of the later groups."""
+        word_vectors, word_biases = first_group
+        vectors = torch.cat([word_vectors, self.group_vectors])
+        biases = torch.cat([word_biases, self.group_bias])
+        logits = linear(states, vectors, biases)
+        return logits.masked_fill(self.banned, -torch.inf).log_softmax(1)
 
 
-def pick(scores: Tensor, columns: np.ndarray) -> Tensor:
-    """One score from each row."""
-    return scores.gather(1, to_device(columns, scores.device)[:, None])[:, 0]
+def _second_level(states: Tensor, group: Group) -> Tensor:
+    """Log-probabilities [n, words] within one group."""
+    vectors, biases = group
+    return linear(states, vectors, biases).log_softmax(1)

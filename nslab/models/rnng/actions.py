@@ -1,6 +1,7 @@
 """The top-down system's actions as numbers: which are legal, and what each does to a neural stack."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -22,14 +23,20 @@ class Derivation(NamedTuple):
     brackets: np.ndarray
     """The id of the bracket that is opened or closed, or 0."""
     pops: np.ndarray
+    """How many items are popped."""
     pushes: np.ndarray
+    """1 for an action, and 0 for the step that empties the stack after a tree."""
     actions: np.ndarray
+    """The number of the action."""
     unread: np.ndarray
     """How many words were in the buffer."""
     legal: np.ndarray
     """Booleans [steps, actions]."""
-    trees: np.ndarray
+    tree_numbers: np.ndarray
     """Which tree of the batch the step belongs to."""
+
+    def select(self, rows: np.ndarray) -> "Derivation":
+        return Derivation._make(column[rows] for column in self)
 
 
 class ActionTable:
@@ -40,15 +47,18 @@ class ActionTable:
     ) -> None:
         if isinstance(labels, str):
             raise TypeError(f"the labels go in a list: write {labels!r}.split()")
-        self.system, self.vocabulary, self.composes = system, vocabulary, composes
+        self.system = system
+        self.vocabulary = vocabulary
+        self.composes = composes
         self.labels = tuple(sorted(set(labels)))
         if not self.labels:
             raise InputError("an RNN grammar needs at least one phrase label")
         nt, word, reduce = system.moves
-        self.actions = (Action(reduce), Action(word), *(Action(nt, label) for label in self.labels))
-        self.brackets = 1 + 2 * len(self.labels)
+        openings = [Action(nt, label) for label in self.labels]
+        self.actions = (Action(reduce), Action(word), *openings)
+        self.bracket_count = 1 + 2 * len(self.labels)
+        """Bracket 0 is none. Then each label has one that opens, and one that closes."""
         self._label_ids = {label: index for index, label in enumerate(self.labels)}
-        self._remembered: dict[Tree, Derivation] = {}
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -66,39 +76,57 @@ class ActionTable:
 
     def legal(self, states: Iterable[PhraseState]) -> np.ndarray:
         """Booleans [states, actions]. A generative model is not told whether any words remain: that is its choice."""
-        if self.system.generative:
-            states = (state if state.buffer is None else state._replace(buffer=None) for state in states)
-        kinds: dict[frozenset[str], int] = {}
-        rows = [kinds.setdefault(self.system.legal(state), len(kinds)) for state in states]
-        masks = [[action.move in moves for action in self.actions] for moves in kinds]
-        return np.array(masks, dtype=bool).reshape(-1, len(self))[rows]
+        # Few different sets of moves are ever legal, so each set's mask is made only once.
+        mask_numbers: dict[frozenset[str], int] = {}
+        rows = []
+        for state in states:
+            if self.system.generative and state.buffer is not None:
+                state = state._replace(buffer=None)
+            moves = self.system.legal(state)
+            if moves not in mask_numbers:
+                mask_numbers[moves] = len(mask_numbers)
+            rows.append(mask_numbers[moves])
+        masks = np.array([self._mask(moves) for moves in mask_numbers], dtype=bool)
+        return masks.reshape(-1, len(self))[rows]
 
     def effect(self, state: PhraseState, action: Action) -> tuple[int, int, int]:
         """The word and the bracket that an action brings to the neural stack, and how many items it pops."""
         if action.move == "NT":
-            return PAD, 1 + 2 * self.label_id(action.label), 0
+            opening_bracket = 1 + 2 * self.label_id(action.label)
+            return PAD, opening_bracket, 0
         if action.move == "REDUCE":
-            pops = 1
-            while not isinstance(item := state.stack[-pops], Open):
-                pops += 1
-            return PAD, 2 + 2 * self.label_id(item.label), pops if self.composes else 0
-        return self.word_id(state.buffer[0] if state.buffer else str(action.label)), 0, 0
+            label, item_count = _innermost_phrase(state)
+            closing_bracket = 2 + 2 * self.label_id(label)
+            pops = item_count if self.composes else 0
+            return PAD, closing_bracket, pops
+        word = state.buffer[0] if state.buffer else str(action.label)
+        return self.word_id(word), 0, 0
 
     def derive(self, trees: Sequence[Tree], *, remember: bool = False) -> Derivation:
-        """The trees' derivations end to end, so that nothing is padded. A step after each one empties the stack."""
+        """The trees' derivations end to end, so that nothing is padded. A step after each one empties the stack.
+
+        With `remember`, each is kept for the next time that its tree is seen, as in a later epoch.
+        """
         if isinstance(trees, Tree):
             raise TypeError("the trees go in a list: write [tree]")
         if not len(trees):
             raise InputError("there are no trees to score")
-        parts = [self._remembered.get(tree) or self._derive(tree) for tree in trees]
-        if remember:
-            self._remembered.update(zip(trees, parts))
-        owners = np.repeat(np.arange(len(parts)), [len(part.pops) for part in parts])
-        return Derivation(*map(np.concatenate, zip(*parts)))._replace(trees=owners)
+        derivations = []
+        for tree in trees:
+            derivation = self._remembered.get(tree)
+            if derivation is None:
+                derivation = self._derive_one(tree)
+                if remember:
+                    self._remembered[tree] = derivation
+            derivations.append(derivation)
+        joined = Derivation._make(np.concatenate(columns) for columns in zip(*derivations))
+        step_counts = [len(derivation.pops) for derivation in derivations]
+        return joined._replace(tree_numbers=np.repeat(np.arange(len(trees)), step_counts))
 
     def leading_to(self, state: PhraseState) -> Derivation:
         """The steps that built a state's stack."""
-        actions, words = [], []
+        actions = []
+        words = []
         for item in state.stack:
             if isinstance(item, Tree):
                 actions += self.system.oracle(item)
@@ -108,26 +136,54 @@ class ActionTable:
             else:
                 actions.append(Action("GEN", item) if self.system.generative else Action("SHIFT"))
                 words.append(item)
-        return self._play(PhraseState((), (*words, *(state.buffer or ()))), actions, clear=False)
+        if state.buffer:
+            words += state.buffer
+        start = PhraseState((), tuple(words))
+        return self._play(start, actions, then_empty_stack=False)
 
-    def _derive(self, tree: Tree) -> Derivation:
+    @cached_property
+    def _remembered(self) -> dict[Tree, Derivation]:
+        """A cached property, so that a checkpoint knows it for a cache, and no part of the model."""
+        return {}
+
+    def _mask(self, moves: frozenset[str]) -> list[bool]:
+        return [action.move in moves for action in self.actions]
+
+    def _number(self, action: Action) -> int:
+        if action.move == "NT":
+            return FIRST_LABEL + self.label_id(action.label)
+        return CLOSE if action.move == "REDUCE" else WORD
+
+    def _derive_one(self, tree: Tree) -> Derivation:
         actions = self.system.oracle(tree)
-        return self._play(self.system.start(tree.leaves()), actions, clear=True)
+        start = self.system.start(tree.leaves())
+        return self._play(start, actions, then_empty_stack=True)
 
-    def _play(self, state: PhraseState, actions: list[Action], *, clear: bool) -> Derivation:
-        rows, states = [], []
+    def _play(self, state: PhraseState, actions: list[Action], *, then_empty_stack: bool) -> Derivation:
+        rows = []  # (word, bracket, pops, pushes, action, unread)
+        states = []
         for action in actions:
-            if action.move == "NT":
-                number = FIRST_LABEL + self.label_id(action.label)
-            else:
-                number = CLOSE if action.move == "REDUCE" else WORD
-            rows.append((*self.effect(state, action), True, number, len(state.buffer or ())))
+            word, bracket, pop_count = self.effect(state, action)
+            rows.append((word, bracket, pop_count, True, self._number(action), unread_count(state)))
             states.append(state)
             state = self.system.step(state, action)
-        if clear:
-            rows.append((PAD, 0, 1 if self.composes else len(actions), False, CLOSE, 0))
+        if then_empty_stack:
+            items_left = 1 if self.composes else len(actions)
+            rows.append((PAD, 0, items_left, False, CLOSE, 0))
             states.append(state)
         words, brackets, pops, pushes, numbers, unread = np.array(rows, dtype=np.int64).reshape(-1, 6).T
-        return Derivation(
-            words, brackets, pops, pushes, numbers, unread, self.legal(states), np.zeros_like(pops)
-        )
+        tree_numbers = np.zeros_like(pops)
+        return Derivation(words, brackets, pops, pushes, numbers, unread, self.legal(states), tree_numbers)
+
+
+def unread_count(state: PhraseState) -> int:
+    """How many words are in the buffer, if there is one."""
+    return 0 if state.buffer is None else len(state.buffer)
+
+
+def _innermost_phrase(state: PhraseState) -> tuple[str, int]:
+    """The label of the innermost open phrase, and how many items it has on the stack, counting its bracket."""
+    for count, item in enumerate(reversed(state.stack), 1):
+        if isinstance(item, Open):
+            return item.label, count
+    raise InputError("REDUCE needs an open phrase")

@@ -14,10 +14,12 @@ class BidirectionalComposition(nn.Module):
 
     def __init__(self, size: int, hidden: int | None = None) -> None:
         super().__init__()
-        hidden = hidden or (size + 1) // 2
-        self.rightward, self.leftward = nn.LSTM(size, hidden), nn.LSTM(size, hidden)
+        if not hidden:
+            hidden = (size + 1) // 2
+        self.rightward = nn.LSTM(size, hidden)
+        self.leftward = nn.LSTM(size, hidden)
         self.join = nn.Linear(2 * hidden, size)
 
     def forward(self, children: Children, label: Tensor) -> Tensor:
-        ends = children.read_both_ways(children.states, self.rightward, self.leftward, keep=1)
-        return self.join(ends).relu()
+        last_outputs = children.read_both_ways(children.states, self.rightward, self.leftward, keep=1)
+        return self.join(last_outputs).relu()

@@ -10,7 +10,9 @@ from nslab.data.vocabulary import PAD
 from nslab.errors import InputError
 from nslab.kernels import Stacks
 from nslab.kernels.arguments import Integers, host_integers
-from nslab.models.rnng.networks import RNNG, DiscriminativeRNNG
+from nslab.models.rnng.actions import unread_count
+from nslab.models.rnng.base import RNNG
+from nslab.models.rnng.discriminative import DiscriminativeRNNG
 from nslab.transitions import Action, PhraseState
 
 
@@ -31,9 +33,9 @@ class Hypotheses:
         """One for each sentence. Given a sentence with no words, a generative model may generate any."""
         states = [model.system.start(sentence) for sentence in sentences]
         buffers = model.read(sentences) if isinstance(model, DiscriminativeRNNG) else None
-        return Hypotheses(
-            model, states, Stacks(len(states), **model.stack_parts), np.arange(len(states)), buffers
-        )
+        stacks = Stacks(len(states), **model.stack_parts)
+        origins = np.arange(len(states))
+        return Hypotheses(model, states, stacks, origins, buffers)
 
     def __len__(self) -> int:
         return len(self.states)
@@ -41,21 +43,24 @@ class Hypotheses:
     @property
     def tops(self) -> Tensor:
         """The output of each stack, [n, size], from which a generative model predicts a word."""
-        return self.stacks.tops[0]
+        h, _ = self.stacks.tops
+        return h
 
     def action_log_probs(self, temperature: float = 1.0) -> Tensor:
         """[n, actions], in the order of `model.table.actions`. No hypothesis may be finished."""
-        legal, summaries = self.model.table.legal(self.states), self.tops
+        legal = self.model.table.legal(self.states)
         if not legal.any(1).all():
             raise InputError("a finished hypothesis has no next action; `select` the others first")
+        summaries = self.tops
         if isinstance(self.model, DiscriminativeRNNG) and self.buffers is not None:
-            unread = np.array([len(state.buffer or ()) for state in self.states], dtype=np.int64)
+            unread = np.array([unread_count(state) for state in self.states], dtype=np.int64)
             summaries = self.model.summaries(summaries, self.buffers, self.origins, unread)
         return self.model.action_log_probs(summaries, legal, temperature)
 
     def select(self, rows: Integers) -> "Hypotheses":
         """The hypotheses with these numbers, in this order. A number may be repeated."""
-        stacks, chosen = self.stacks.select(rows), host_integers("rows", rows)
+        stacks = self.stacks.select(rows)
+        chosen = host_integers("rows", rows)
         states = [self.states[row] for row in chosen.tolist()]
         return replace(self, states=states, stacks=stacks, origins=self.origins[chosen])
 
@@ -65,10 +70,19 @@ class Hypotheses:
             raise InputError(
                 f"each of the {len(self)} hypotheses needs an action, or None; got {len(actions)}"
             )
-        system, table, states, effects = self.model.system, self.model.table, [], []
+        system = self.model.system
+        table = self.model.table
+        states = []
+        effects = []  # (word, bracket, pops, pushes)
         for state, action in zip(self.states, actions):
-            states.append(state if action is None else system.apply(state, action))
-            effects.append((PAD, 0, 0, False) if action is None else (*table.effect(state, action), True))
+            if action is None:
+                states.append(state)
+                effects.append((PAD, 0, 0, False))
+            else:
+                states.append(system.apply(state, action))
+                word, bracket, pop_count = table.effect(state, action)
+                effects.append((word, bracket, pop_count, True))
         words, brackets, pops, pushes = np.array(effects, dtype=np.int64).reshape(-1, 4).T
-        stacks = self.stacks.step(self.model.inputs(words, brackets), pops, pushes)
+        inputs = self.model.inputs(words, brackets)
+        stacks = self.stacks.step(inputs, pops, pushes)
         return replace(self, states=states, stacks=stacks)

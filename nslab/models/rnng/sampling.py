@@ -11,13 +11,19 @@ from nslab.errors import InputError
 from nslab.kernels.states import take
 from nslab.models.inference import evaluating
 from nslab.models.rnng.actions import WORD
+from nslab.models.rnng.arguments import require_model, require_positive
+from nslab.models.rnng.base import RNNG
+from nslab.models.rnng.discriminative import DiscriminativeRNNG
+from nslab.models.rnng.generative import GenerativeRNNG
 from nslab.models.rnng.hypotheses import Hypotheses
-from nslab.models.rnng.networks import RNNG, DiscriminativeRNNG, GenerativeRNNG
 from nslab.structures import Tree
 from nslab.transitions import Action
 
 AT_ONCE = 1_000
 """How many derivations are followed side by side, which bounds the memory."""
+
+Choose = Callable[[Tensor], Tensor]
+"""From log-probabilities [n, choices] to the number of one choice in each row, [n]."""
 
 
 class ScoredTree(NamedTuple):
@@ -29,7 +35,7 @@ def sample_sentences(model: GenerativeRNNG, count: int, *, max_words: int = 100)
     """Draw `count` sentences with their trees, and give log p(x, y). One that passes `max_words` is left out."""
     require_model(model, GenerativeRNNG, "sample_sentences")
     require_positive(count=count, max_words=max_words)
-    return _follow(model, [()] * count, 1, _draw, max_words=max_words)
+    return _decode(model, [()] * count, _draw, max_words=max_words)
 
 
 def sample_parses(
@@ -44,67 +50,89 @@ def sample_parses(
     require_positive(count=count)
     if not 0 < temperature < np.inf:
         raise InputError(f"temperature must be a positive number; got {temperature}")
-    draws = _follow(model, sentences, count, _draw, temperature=temperature)
+    draws = _decode(model, sentences, _draw, copies=count, temperature=temperature)
     return [draws[start : start + count] for start in range(0, len(draws), count)]
 
 
 def greedy_parse(model: DiscriminativeRNNG, sentences: Sequence[Sequence[str]]) -> list[ScoredTree]:
     """For each sentence, the tree that comes of always taking the likeliest action, and its log q(y | x)."""
     require_model(model, DiscriminativeRNNG, "greedy_parse")
-    return _follow(model, sentences, 1, lambda log_probs: log_probs.argmax(1))
+    return _decode(model, sentences, _likeliest)
 
 
 def _draw(log_probs: Tensor) -> Tensor:
     return torch.multinomial(log_probs.exp(), 1)[:, 0]
 
 
-def _follow(
+def _likeliest(log_probs: Tensor) -> Tensor:
+    return log_probs.argmax(1)
+
+
+def _decode(
     model: RNNG,
     sentences: Sequence[Sequence[str]],
-    copies: int,
-    choose: Callable[[Tensor], Tensor],
+    choose: Choose,
     *,
+    copies: int = 1,
     temperature: float = 1.0,
     max_words: float = np.inf,
 ) -> list[ScoredTree]:
-    """Finish `copies` derivations of each sentence, in which `choose` picks from log-probabilities [n, choices]."""
-    owners = np.repeat(np.arange(len(sentences)), copies)
-    scores, lengths, trees = np.zeros(len(owners)), np.zeros(len(owners)), {}
+    """Finish `copies` derivations of each sentence, at most `AT_ONCE` at a time."""
+    sentence_numbers = np.repeat(np.arange(len(sentences)), copies)
+    trees = []
     with evaluating(model):
-        for start in range(0, len(owners), AT_ONCE):
-            live = np.arange(start, min(start + AT_ONCE, len(owners)))
-            first, last = owners[live[[0, -1]]]
-            hypotheses = Hypotheses.start(model, sentences[first : last + 1]).select(owners[live] - first)
-            while len(live):
-                numbers, log_probs = _chosen(hypotheses.action_log_probs(temperature), choose)
-                actions = [model.table.actions[number] for number in numbers]
-                if isinstance(model, GenerativeRNNG) and (rows := np.flatnonzero(numbers == WORD)).size:
-                    words, word_log_probs = _chosen(model.words(take(hypotheses.tops, rows)), choose)
-                    log_probs[rows] += word_log_probs
-                    for row, word in zip(rows, words):
-                        actions[row] = Action("GEN", model.vocabulary.words[word])
-                hypotheses = hypotheses.step(actions)
-                scores[live] += log_probs
-                lengths[live] += numbers == WORD
-                unfinished = np.array([state.depth > 0 for state in hypotheses.states])
-                for row in np.flatnonzero(~unfinished):
-                    trees[live[row]] = model.system.result(hypotheses.states[row])
-                rows = np.flatnonzero(unfinished & (lengths[live] <= max_words))
-                hypotheses, live = hypotheses.select(rows), live[rows]
-    return [ScoredTree(trees[number], float(scores[number])) for number in sorted(trees)]
+        for start in range(0, len(sentence_numbers), AT_ONCE):
+            batch = sentence_numbers[start : start + AT_ONCE]
+            first = batch[0]
+            last = batch[-1]
+            one_for_each_sentence = Hypotheses.start(model, sentences[first : last + 1])
+            hypotheses = one_for_each_sentence.select(batch - first)
+            trees += _finish(hypotheses, choose, temperature, max_words)
+    return trees
 
 
-def _chosen(log_probs: Tensor, choose: Callable[[Tensor], Tensor]) -> tuple[np.ndarray, np.ndarray]:
+def _finish(hypotheses: Hypotheses, choose: Choose, temperature: float, max_words: float) -> list[ScoredTree]:
+    """The tree that each hypothesis ends in, in order. One that passes `max_words` is left out."""
+    system = hypotheses.model.system
+    scores = np.zeros(len(hypotheses))
+    word_counts = np.zeros(len(hypotheses), dtype=np.int64)
+    live = np.arange(len(hypotheses))  # the first place of each hypothesis that is still going
+    trees = {}
+    while len(live):
+        actions, log_probs, is_word = _next_actions(hypotheses, choose, temperature)
+        hypotheses = hypotheses.step(actions)
+        scores[live] += log_probs
+        word_counts[live[is_word]] += 1
+
+        is_finished = np.array([state.depth == 0 for state in hypotheses.states])
+        for row in np.flatnonzero(is_finished):
+            trees[live[row]] = system.result(hypotheses.states[row])
+        continuing = np.flatnonzero(~is_finished & (word_counts[live] <= max_words))
+        hypotheses = hypotheses.select(continuing)
+        live = live[continuing]
+    return [ScoredTree(trees[place], float(scores[place])) for place in sorted(trees)]
+
+
+def _next_actions(
+    hypotheses: Hypotheses, choose: Choose, temperature: float
+) -> tuple[list[Action], np.ndarray, np.ndarray]:
+    """An action for each hypothesis, its log-probability, and whether it shifts or generates a word."""
+    model = hypotheses.model
+    numbers, log_probs = _choose_with_scores(hypotheses.action_log_probs(temperature), choose)
+    actions = [model.table.actions[number] for number in numbers]
+    is_word = numbers == WORD
+    if isinstance(model, GenerativeRNNG) and is_word.any():
+        rows = np.flatnonzero(is_word)
+        every_word = model.words(take(hypotheses.tops, rows))  # [rows, words]
+        word_ids, word_log_probs = _choose_with_scores(every_word, choose)
+        log_probs[rows] += word_log_probs
+        for row, word_id in zip(rows, word_ids):
+            actions[row] = Action("GEN", model.vocabulary.words[word_id])
+    return actions, log_probs, is_word
+
+
+def _choose_with_scores(log_probs: Tensor, choose: Choose) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's choice and its log-probability, on the host."""
     choices = choose(log_probs)
-    return choices.cpu().numpy(), log_probs.gather(1, choices[:, None])[:, 0].cpu().numpy()
-
-
-def require_model(model: object, kind: type[RNNG], caller: str) -> None:
-    if not isinstance(model, kind):
-        raise TypeError(f"{caller} needs a {kind.__name__}; got a {type(model).__name__}")
-
-
-def require_positive(**numbers: int) -> None:
-    for name, number in numbers.items():
-        if not isinstance(number, int | np.integer) or number < 1:
-            raise InputError(f"{name} must be a whole number, 1 or more; got {number!r}")
+    chosen_log_probs = log_probs.gather(1, choices[:, None])[:, 0]
+    return choices.cpu().numpy(), chosen_log_probs.cpu().numpy()
