@@ -12,9 +12,11 @@ from dataclasses import dataclass
 from functools import partial
 
 import chart_work
+import stack_work
 import torch
 import tree_work
 from measure import Work, median_seconds, peak_bytes
+from peers import PEERS, import_peer
 
 
 @dataclass(frozen=True)
@@ -34,90 +36,102 @@ class Case:
         return self.make(device, batch, words)
 
 
+PHRASE_TREES = partial(tree_work.child_sum, dependencies=False)
+DEPENDENCY_TREES = partial(tree_work.child_sum, dependencies=True)
 CASES = [
     Case("span marginals", chart_work.marginals, 32, 40, order=3),
     Case("span marginals, 30 labels", partial(chart_work.marginals, labels=30), 32, 40),
-    Case("span Viterbi", chart_work.viterbi, 32, 40, chart_work.as_spans, order=3),
+    Case("span Viterbi", chart_work.viterbi, 32, 40, comparable=chart_work.as_spans, order=3),
     Case("PCFG, 30 + 60 symbols", chart_work.pcfg, 4, 20, order=3),
     Case("PCFG, 30 + 60 symbols, larger", chart_work.pcfg, 16, 30),
     Case("PCFG, logits of deviation 40", partial(chart_work.pcfg, spread=40), 4, 20),
-    Case("CRF, 54 symbols, 1,600 rules", chart_work.crf, 32, 17, None),
-    Case(
-        "child-sum Tree-LSTM, phrase trees", partial(tree_work.child_sum, dependencies=False), 64, 20, order=1
-    ),
-    Case("child-sum Tree-LSTM, dependency trees", partial(tree_work.child_sum, dependencies=True), 64, 20),
-    Case("binary Tree-LSTM", tree_work.binary, 64, 20, None, order=1),
-    Case("RNNG stack", tree_work.rnng, 32, 20, order=1),
+    Case("CRF, 54 symbols, 1,600 rules", chart_work.crf, 32, 17, comparable=None),
+    Case("child-sum Tree-LSTM, phrase trees", PHRASE_TREES, 64, 20, order=1),
+    Case("child-sum Tree-LSTM, dependency trees", DEPENDENCY_TREES, 64, 20),
+    Case("binary Tree-LSTM", tree_work.binary, 64, 20, comparable=None, order=1),
+    Case("RNNG stack", stack_work.rnng, 32, 20, order=1),
 ]
 
 
-def compare(case: Case, device: torch.device, rounds: int) -> None:
+def print_comparison(case: Case, device: torch.device, rounds: int) -> None:
+    """Each contender's time and memory, and nslab's speed against the fastest rival."""
     contenders = case.contenders(device, case.batch, case.words)
-    ours, *others = (work() for work in contenders.values())  # which also warms them up
-    agreed = ""
-    for other in others if case.comparable else []:
-        torch.testing.assert_close(case.comparable(other), case.comparable(ours), rtol=2e-3, atol=1e-3)
-        agreed = " (the results agree)"
+    ours, *others = [work() for work in contenders.values()]  # which also warms them up
+    heading = f"\n{case.name}: batch {case.batch}, {case.words} words"
+    if case.comparable and others:
+        for other in others:
+            torch.testing.assert_close(case.comparable(other), case.comparable(ours), rtol=2e-3, atol=1e-3)
+        heading += " (the results agree)"
     seconds = median_seconds(contenders, device, rounds)
-    print(f"\n{case.name}: batch {case.batch}, {case.words} words{agreed}")
     rivals = [name for name in contenders if not name.startswith("nslab")]
-    rival = min(rivals, key=seconds.get, default=None)
+    fastest_rival = min(rivals, key=seconds.get, default=None)
+
+    print(heading)
     for name, work in contenders.items():
-        line = f"  {name:28}{1000 * seconds[name]:10.2f} ms {megabytes(peak_bytes(work, device))}"
-        if rival and name not in rivals:
-            line += f"{seconds[rival] / seconds[name]:8.2f}x the speed of {rival}"
+        memory = megabytes(peak_bytes(work, device))
+        line = f"  {name:28}{1000 * seconds[name]:10.2f} ms {memory}"
+        if fastest_rival and name not in rivals:
+            speed_up = seconds[fastest_rival] / seconds[name]
+            line += f"{speed_up:8.2f}x the speed of {fastest_rival}"
         print(line, flush=True)
 
 
-def grow(case: Case, device: torch.device, rounds: int) -> None:
+def print_growth(case: Case, device: torch.device, rounds: int) -> None:
+    """Time and memory at the case's size, with ten times the batch, and with 200 words."""
     sizes = [(case.batch, case.words), (10 * case.batch, case.words), (case.batch, 200)]
-    by_size = [case.contenders(device, *size) for size in sizes]
-    for name in (name for name in by_size[0] if name in ("nslab", "nslab, torch path")):
-        works = {str(size): contenders[name] for size, contenders in zip(sizes, by_size)}
+    contenders_by_size = [case.contenders(device, batch, words) for batch, words in sizes]
+    names = [name for name in contenders_by_size[0] if name in ("nslab", "nslab, torch path")]
+    for name in names:
+        works = {str(size): contenders[name] for size, contenders in zip(sizes, contenders_by_size)}
         peaks = [peak_bytes(work, device) for work in works.values()]  # which also warms them up
-        seconds = list(median_seconds(works, device, rounds).values())
+        times = list(median_seconds(works, device, rounds).values())
         print(f"\n{case.name} ({name})")
-        for (batch, words), time, peak in zip(sizes, seconds, peaks):
+        for (batch, words), seconds, peak in zip(sizes, times, peaks):
             bound = batch / case.batch * (words / case.words) ** case.order
             line = f"  batch {batch:3}, {words:3} words (at most {bound:4.0f}x the work)"
-            line += f"{1000 * time:10.2f} ms {time / seconds[0]:7.1f}x"
-            print(line + (f"{megabytes(peak)} {peak / peaks[0]:7.1f}x" if peak else ""), flush=True)
+            line += f"{1000 * seconds:10.2f} ms {seconds / times[0]:7.1f}x"
+            if peak:
+                line += f"{megabytes(peak)} {peak / peaks[0]:7.1f}x"
+            print(line, flush=True)
 
 
 def megabytes(size: int | None) -> str:
     return "" if size is None else f"{size / 2**20:9.1f} MB"
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+def argument_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda", "mps"])
     parser.add_argument("--only", default="", help="run the cases whose names contain this")
     parser.add_argument("--rounds", type=int, default=7, help="how many timings each median is taken over")
     parser.add_argument("--table", choices=["peers", "growth"], help="print just this one")
+    return parser
+
+
+def main() -> None:
+    parser = argument_parser()
     options = parser.parse_args()
     cases = [case for case in CASES if options.only.lower() in case.name.lower()]
     if not cases or options.rounds < 1:
-        parser.error(
-            f"--rounds must be 1 or more, and --only part of: {'; '.join(case.name for case in CASES)}"
-        )
+        names = "; ".join(case.name for case in CASES)
+        parser.error(f"--rounds must be 1 or more, and --only part of: {names}")
     if not getattr(torch, options.device).is_available():
         parser.error(f"this torch has no {options.device} device")
     device = torch.device(options.device)
     torch.set_num_threads(1)
-    absent = [name for name in ("torch_struct", "supar.structs", "treelstm") if not chart_work.peer(name)]
-    print(
-        f"torch {torch.__version__} on {device}, one thread. Peers not installed: {', '.join(absent) or 'none'}."
-    )
+
+    missing = [name for name in PEERS if import_peer(name) is None]
+    missing_names = ", ".join(missing) if missing else "none"
+    print(f"torch {torch.__version__} on {device}, one thread. Peers not installed: {missing_names}.")
     if options.table != "growth":
         print("\n== Time, peak memory, and speed against the fastest rival ==")
         for case in cases:
-            compare(case, device, options.rounds)
+            print_comparison(case, device, options.rounds)
     if options.table != "peers":
         print("\n== Growth in time and memory ==")
-        for case in (case for case in cases if case.order):
-            grow(case, device, min(3, options.rounds))
+        for case in cases:
+            if case.order:
+                print_growth(case, device, min(3, options.rounds))
 
 
 if __name__ == "__main__":

@@ -22,7 +22,9 @@ def train(trees: list[Tree], options: argparse.Namespace) -> models.GenerativeRN
     vocabulary = data.SpellingVocabulary([tree.leaves() for tree in trees], options.min_count)
     labels = {node.label for tree in trees for node in tree.subtrees()}
     shuffler = random.Random(options.seed)
-    stream = [tree for _ in range(options.epochs) for tree in shuffler.sample(trees, len(trees))]
+    stream = []
+    for _ in range(options.epochs):
+        stream += shuffler.sample(trees, len(trees))
     batches = [(stream[start : start + options.batch],) for start in range(0, len(stream), options.batch)]
     print(f"{len(trees):,} training trees, {len(vocabulary):,} word types, {len(batches):,} steps")
 
@@ -32,26 +34,31 @@ def train(trees: list[Tree], options: argparse.Namespace) -> models.GenerativeRN
             vocabulary, labels, composition, size=options.size, dropout=options.dropout
         )
 
+    def loss(model: models.GenerativeRNNG, batch: list[Tree]) -> torch.Tensor:
+        return -model.log_prob(batch).mean()
+
     settings = training.Settings(len(batches), lr=options.lr, seed=options.seed)
-    return training.fit(
-        build, batches, lambda model, batch: -model.log_prob(batch).mean(), settings, device=options.device
-    ).model
+    return training.fit(build, batches, loss, settings, device=options.device).model
 
 
 def evaluate(model: models.GenerativeRNNG, gold: list[Tree], options: argparse.Namespace) -> None:
     sentences = [tree.leaves() for tree in gold]
     results = models.word_beam_search(model, sentences, beam=options.beam, word_beam=options.word_beam)
-    parses = [restore_tags(result.parses[0].tree, split_tags(tree)[1]) for result, tree in zip(results, gold)]
+    parses = []
+    for result, tree in zip(results, gold):
+        _, tags = split_tags(tree)
+        parses.append(restore_tags(result.parses[0].tree, tags))
     score = bracket_score(gold, parses)
     tokens = sum(len(sentence) + 1 for sentence in sentences)
-    perplexity = math.exp(-sum(result.log_prob for result in results) / tokens)
+    log_prob = sum(result.log_prob for result in results)
+    perplexity = math.exp(-log_prob / tokens)
     print(
         f"{len(gold):,} development sentences: F1 {score.f1:.1f} (precision {score.precision:.1f}, "
         f"recall {score.recall:.1f}); perplexity at most {perplexity:.1f}"
     )
 
 
-def arguments() -> argparse.ArgumentParser:
+def argument_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     defaults = {
         "data": "real",
@@ -73,19 +80,23 @@ def arguments() -> argparse.ArgumentParser:
 
 
 def main() -> None:
-    options = arguments().parse_args()
-    print(
-        f"torch {torch.__version__}, {options.device}, {torch.get_num_threads()} thread(s), seed {options.seed}"
-    )
+    options = argument_parser().parse_args()
+    threads = torch.get_num_threads()
+    print(f"torch {torch.__version__}, {options.device}, {threads} thread(s), seed {options.seed}")
     started = time.process_time()
     corpus = data.load_craft(options.data, max_words=MAX_WORDS)
     loaded = time.process_time()
-    model = train([split_tags(tree)[0] for tree in corpus.train], options)
+
+    untagged = [split_tags(tree)[0] for tree in corpus.train]
+    model = train(untagged, options)
     trained = time.process_time()
-    evaluate(model, random.Random(0).sample(corpus.dev, min(options.sentences, len(corpus.dev))), options)
+
+    gold = random.Random(0).sample(corpus.dev, min(options.sentences, len(corpus.dev)))
+    evaluate(model, gold, options)
+    decoded = time.process_time()
     print(
         f"CPU seconds: {loaded - started:.0f} to load, {trained - loaded:.0f} to train, "
-        f"{time.process_time() - trained:.0f} to decode"
+        f"{decoded - trained:.0f} to decode"
     )
 
 
