@@ -1,3 +1,5 @@
+"""Span charts against enumeration and closed forms."""
+
 import itertools
 import math
 
@@ -10,24 +12,39 @@ from torch.testing import assert_close
 from nslab.errors import InputError
 from nslab.kernels import span_log_partition, span_viterbi
 
-backends = pytest.mark.parametrize("backend", ["torch", "numba"])
+NUMBA = pytest.param("numba", marks=pytest.mark.slow)  # on a fresh checkout, it must first be compiled
+backends = pytest.mark.parametrize("backend", ["torch", NUMBA])
 
 
 def bracketings(i, j):
     if j - i == 1:
         return [[(i, j)]]
-    return [[(i, j), *a, *b] for k in range(i + 1, j) for a in bracketings(i, k) for b in bracketings(k, j)]
+    trees = []
+    for k in range(i + 1, j):
+        for left, right in itertools.product(bracketings(i, k), bracketings(k, j)):
+            trees.append([(i, j), *left, *right])
+    return trees
+
+
+def labellings(tree, label_count):
+    choices = []
+    for i, j in tree:
+        choices.append([(i, j, label) for label in range(label_count)])
+    return [list(spans) for spans in itertools.product(*choices)]
+
+
+def tree_count(words, label_count):
+    catalan = math.comb(2 * words - 2, words - 1) // words
+    return catalan * label_count ** (2 * words - 1)
 
 
 def enumerated(scores, length):
     """Every tree of one sentence, with every labelling, and the score of each."""
     trees = bracketings(0, length)
     if scores.ndim == 3:
-        labellings = list(itertools.product(range(scores.shape[2]), repeat=2 * length - 1))
-        trees = [
-            [(*span, label) for span, label in zip(tree, labels)] for tree in trees for labels in labellings
-        ]
-    return trees, scores[tuple(torch.tensor(trees).permute(2, 0, 1))].sum(1)
+        trees = [labelled for tree in trees for labelled in labellings(tree, scores.shape[2])]
+    index = torch.tensor(trees).unbind(2)  # i, j and perhaps the label, each [trees, spans]
+    return trees, scores[index].sum(1)
 
 
 def value_and_marginals(scores, lengths, backend="auto"):
@@ -58,18 +75,20 @@ def test_against_enumeration(backend, lengths, labels, spread, forbidden, seed):
     for b, length in enumerate(lengths):
         own = scores[b].double().requires_grad_()
         trees, totals = enumerated(own, length)
-        expected, possible = totals.logsumexp(0), totals.max() > -torch.inf
+        expected = totals.logsumexp(0)
+        possible = totals.max() > -torch.inf
         assert_close(value[b], expected.float(), atol=1e-4, rtol=1e-5)
         gradient = torch.autograd.grad(expected, own)[0] if possible else torch.zeros_like(own)
         assert_close(marginals[b], gradient.float(), atol=1e-4, rtol=0)
         assert best[b] == (trees[totals.argmax()] if possible else [])
 
 
+@pytest.mark.slow
 @backends
 @pytest.mark.parametrize("labels", [(), (3,)])
 def test_equal_scores_count_the_trees(backend, labels):
     lengths = [200, *range(1, 40)]
-    counts = [math.comb(2 * n - 2, n - 1) // n * math.prod(labels) ** (2 * n - 1) for n in lengths]
+    counts = [tree_count(length, math.prod(labels)) for length in lengths]
     value = span_log_partition(torch.zeros(40, 201, 201, *labels), lengths, backend=backend)
     assert value.tolist() == pytest.approx([math.log(count) for count in counts], rel=1e-5, abs=1e-6)
 
@@ -78,7 +97,8 @@ def test_equal_scores_count_the_trees(backend, labels):
 @pytest.mark.parametrize("spread", [0.01, 1, 100, 10_000])
 def test_long_sentences_agree_with_double_precision(backend, spread):
     torch.manual_seed(0)
-    scores, lengths = spread * torch.randn(37, 61, 61), torch.randint(1, 61, (37,))
+    scores = spread * torch.randn(37, 61, 61)
+    lengths = torch.randint(1, 61, (37,))
     value, marginals = value_and_marginals(scores, lengths, backend)
     exact, exact_marginals = value_and_marginals(scores.double(), lengths)
     assert_close(value, exact.float(), rtol=1e-5, atol=1e-5 * spread)
@@ -91,7 +111,8 @@ def test_long_sentences_agree_with_double_precision(backend, spread):
 @pytest.mark.parametrize("mask", [-1e9, -1e30, torch.finfo(torch.float32).min])
 def test_a_very_negative_score_acts_as_a_mask(backend, mask):
     torch.manual_seed(0)
-    scores, forbidden = torch.randn(2, 9, 9), torch.zeros(9, 9, dtype=torch.bool)
+    scores = torch.randn(2, 9, 9)
+    forbidden = torch.zeros(9, 9, dtype=torch.bool)
     forbidden[:3, 4:8] = True
     expected = value_and_marginals(scores.masked_fill(forbidden, -torch.inf), None, backend)
     assert_close(value_and_marginals(scores.masked_fill(forbidden, mask), None, backend), expected)
@@ -114,15 +135,17 @@ def test_first_and_second_derivatives(labels):
         assert check(lambda x: span_log_partition(x, [4, 1, 3]), [scores], fast_mode=True)
 
 
+@pytest.mark.slow
 @backends
 @pytest.mark.parametrize("labels", [(), (2,)])
 def test_layouts_types_devices_and_an_empty_batch(backend, labels):
     torch.manual_seed(0)
     scores = torch.randn(6, 6, 2, *labels).bfloat16().movedim(2, 0)
-    expected = span_log_partition(scores.float().contiguous(), [5, 2]), span_viterbi(scores.float(), [5, 2])
+    expected_value = span_log_partition(scores.float().contiguous(), [5, 2])
+    expected_trees = span_viterbi(scores.float(), [5, 2])
     with torch.device("meta"):
-        assert_close(value_and_marginals(scores, [5, 2], backend)[0], expected[0])
-        assert span_viterbi(scores, [5, 2], backend=backend) == expected[1]
+        assert_close(value_and_marginals(scores, [5, 2], backend)[0], expected_value)
+        assert span_viterbi(scores, [5, 2], backend=backend) == expected_trees
     assert value_and_marginals(scores[:0], [], backend)[0].shape == (0,)
     assert span_viterbi(scores[:0], [], backend=backend) == []
 
@@ -154,7 +177,8 @@ def test_bad_arguments_state_what_is_expected(kernel, scores, lengths, cause):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 def test_cuda_agrees_with_the_cpu():
     torch.manual_seed(0)
-    scores, lengths = torch.randn(3, 12, 12, 4), torch.tensor([11, 1, 6])
+    scores = torch.randn(3, 12, 12, 4)
+    lengths = torch.tensor([11, 1, 6])
     on_gpu = value_and_marginals(scores.cuda(), lengths.cuda())
     assert_close(on_gpu, value_and_marginals(scores, lengths), check_device=False)
     assert span_viterbi(scores.cuda(), lengths) == span_viterbi(scores, lengths)
