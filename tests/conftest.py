@@ -64,8 +64,10 @@ def exact_floats():
 
 @pytest.fixture
 def mirror(monkeypatch):
-    if not MIRROR.is_dir():
-        pytest.skip("no data mirror: set NSLAB_DATA_MIRROR to a folder")
+    """A folder with all the real data that tests read, from which the loaders then take it."""
+    from tests.support.real_data import require_mirror
+
+    require_mirror(MIRROR)
     monkeypatch.setenv("NSLAB_DATA_MIRROR", str(MIRROR))
     return MIRROR
 

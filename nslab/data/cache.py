@@ -1,32 +1,23 @@
-"""Fetch real data into the cache: the mirror first, then the pinned commit. Only whole files get in."""
+"""Fetch real data into the cache, from the mirror or else from GitHub, and decide when a stand-in will do."""
 
 import logging
-import os
-import queue
-import shutil
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
-from urllib.parse import quote, urlsplit
-from urllib.request import url2pathname
 
+from nslab.data.downloads.checksums import sha256_of
+from nslab.data.downloads.failures import DataFault, DataUnavailable
 from nslab.data.registry import DATASETS, RemoteFile
-from nslab.errors import NslabError, require_one_of
+from nslab.errors import require_one_of
 from nslab.files import cache_folder
 
 UPSTREAM = "https://raw.githubusercontent.com"
 DATA_MODES = ("auto", "real", "builtin")
-PATIENCE = 6.0
-"""Seconds that a server may stay silent before we give up on it."""
 
 T = TypeVar("T")
 
 log = logging.getLogger(__name__)
-
-
-class DataUnavailable(NslabError):
-    """Real data is not in the cache and could not be fetched."""
 
 
 def real_files(name: str, mode: str, otherwise: str) -> dict[str, Path] | None:
@@ -39,7 +30,9 @@ def real_files(name: str, mode: str, otherwise: str) -> dict[str, Path] | None:
 def real_or_none(
     load: Callable[[], T], mode: str, key: str, title: str, credit: str, otherwise: str
 ) -> T | None:
-    """What `load` gives, or None if `mode` forbids it, or is "auto" and it raises `DataUnavailable`.
+    """What `load` gives, or None if `mode` forbids it, or is "auto" and the data is out of reach.
+
+    `load` says that it is out of reach by raising `DataUnavailable`. A `DataFault` is always an error.
 
     One log record says which it was: the title, then `credit` or `otherwise`. A lab shows it as a notice, and
     keeps the origin under `key`.
@@ -49,6 +42,8 @@ def real_or_none(
     if mode != "builtin":
         try:
             loaded = load()
+        except DataFault as error:
+            raise DataFault(f'{title}: {error}. To go on without it, set DATA="builtin"') from None
         except DataUnavailable as error:
             if mode == "real":
                 raise
@@ -63,7 +58,20 @@ def real_or_none(
 def fetch(name: str) -> dict[str, Path]:
     """The cached files of a data set, by their paths in its repository. Missing ones are downloaded."""
     require_one_of("the data set", name, DATASETS)
-    return {file.path: _fetch_file(file) for file in DATASETS[name].files}
+    dataset = DATASETS[name]
+    fetch_files(dataset.title, dataset.files)
+    return {file.path: _cached_path(file) for file in dataset.files}
+
+
+def fetch_files(title: str, files: Sequence[RemoteFile]) -> None:
+    """Bring into the cache those files that are missing or damaged there, under one progress indicator."""
+    try:
+        missing = [file for file in files if not _is_intact(file)]
+        if missing:
+            _download(title, missing)
+    except OSError as error:
+        remedy = "make room, or set NSLAB_CACHE to another folder"
+        raise DataFault(f"cannot use the cache at {cache_folder()}: {error.strerror}; {remedy}") from None
 
 
 def is_cached(name: str) -> bool:
@@ -77,89 +85,22 @@ def _cached_path(file: RemoteFile) -> Path:
 
 
 def _is_intact(file: RemoteFile) -> bool:
-    import pooch
-
     path = _cached_path(file)
-    return path.is_file() and pooch.file_hash(str(path)) == file.sha256
+    return path.is_file() and sha256_of(path) == file.sha256
 
 
-def _fetch_file(file: RemoteFile) -> Path:
+def _download(title: str, files: Sequence[RemoteFile]) -> None:
     from filelock import FileLock
 
-    path = _cached_path(file)
-    try:
-        if not _is_intact(file):
+    from nslab.data.downloads.progress import Progress
+    from nslab.data.downloads.sources import Sources  # slow to import, and most runs download nothing
+
+    total_bytes = sum(file.size for file in files)
+    with Progress(title, total_bytes) as progress, closing(Sources(UPSTREAM, progress)) as sources:
+        for file in files:
+            path = _cached_path(file)
             path.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(path.with_name(f".{path.name}.lock")):  # a second process waits, then finds it
-                _download(file, path)
-    except OSError as error:
-        raise DataUnavailable(
-            f"cannot use the cache at {cache_folder()}: {error.strerror}; set NSLAB_CACHE to another folder"
-        ) from None
-    return path
-
-
-def _download(file: RemoteFile, path: Path) -> None:
-    import pooch
-    import requests
-
-    pooch.get_logger().setLevel(logging.WARNING)
-    failures = []
-    for place, address in _addresses(file).items():
-        try:
-            pooch.retrieve(address, f"sha256:{file.sha256}", path.name, path.parent, downloader=_transfer)
-            return
-        except requests.HTTPError as error:
-            failures.append(f"{place} refused it with status {getattr(error.response, 'status_code', '?')}")
-        except (requests.RequestException, TimeoutError):
-            failures.append(f"the connection to {place} failed")
-        except FileNotFoundError:
-            failures.append(f"{place} does not have it")
-        except OSError as error:
-            failures.append(f"copying from {place} failed: {error.strerror}")
-        except ValueError:
-            failures.append(f"the copy from {place} has the wrong checksum")
-    raise DataUnavailable(
-        f"could not fetch {path.name}: {' and '.join(failures)}; "
-        "check the network, or point NSLAB_DATA_MIRROR at a copy"
-    )
-
-
-def _addresses(file: RemoteFile) -> dict[str, str]:
-    addresses = {}
-    if mirror := os.environ.get("NSLAB_DATA_MIRROR", "").strip():
-        if "://" not in mirror:
-            mirror = Path(mirror).expanduser().resolve().as_uri()
-        addresses["the mirror"] = f"{mirror.rstrip('/')}/{quote(file.location)}"
-    return addresses | {"GitHub": f"{UPSTREAM}/{file.repository}/{file.commit}/{quote(file.path)}"}
-
-
-def _transfer(address: str, destination: str, _pooch: object) -> None:
-    """Pooch's downloader: fill a temporary file, which pooch checks before moving it into place."""
-    import requests
-
-    if address.startswith("file:"):
-        _, host, path, _, _ = urlsplit(address)
-        shutil.copyfile(
-            url2pathname(f"//{host}{path}" if host not in ("", "localhost") else path), destination
-        )
-        return
-    answers: queue.Queue[requests.Response | Exception] = queue.Queue()
-
-    def connect() -> None:
-        try:
-            answers.put(requests.get(address, stream=True, timeout=PATIENCE))
-        except Exception as error:
-            answers.put(error)
-
-    # The timeout of requests starts anew for each of a host's addresses, and leaves out the name look-up.
-    threading.Thread(target=connect, daemon=True).start()
-    try:
-        response = answers.get(timeout=PATIENCE)
-    except queue.Empty:
-        raise TimeoutError from None
-    if isinstance(response, Exception):
-        raise response
-    with response, Path(destination).open("wb") as output:
-        response.raise_for_status()
-        output.writelines(response.iter_content(2**16))
+            with FileLock(path.with_name(f".{path.name}.lock")):
+                if not _is_intact(file):  # another process may have fetched it while we waited
+                    sources.download(file, path)
+            progress.finish_file(file.size)

@@ -1,13 +1,14 @@
 """The real data sets: who made them, on what terms, and exactly which bytes we expect."""
 
 import csv
+from collections import defaultdict
 from dataclasses import dataclass
-from importlib import resources
+from pathlib import Path
 
 
 @dataclass(frozen=True)
 class RemoteFile:
-    """A file in a GitHub repository, pinned by commit and checksum."""
+    """A file in a repository on GitHub or Hugging Face, pinned by commit and checksum."""
 
     repository: str
     commit: str
@@ -23,6 +24,8 @@ class RemoteFile:
 
 @dataclass(frozen=True)
 class Dataset:
+    """`name` is what `nslab data fetch` takes, and `title` is what a notice shows."""
+
     name: str
     title: str
     credit: str
@@ -31,17 +34,24 @@ class Dataset:
 
     @property
     def size(self) -> int:
+        """In bytes."""
         return sum(file.size for file in self.files)
 
 
+def read_pins(table: Path, group_by: str) -> dict[str, tuple[RemoteFile, ...]]:
+    """The files that a table lists, grouped by one of its columns."""
+    groups = defaultdict(list)
+    for row in csv.DictReader(table.read_text(encoding="utf-8").splitlines(), delimiter="\t"):
+        file = RemoteFile(row["repository"], row["commit"], row["path"], int(row["bytes"]), row["sha256"])
+        groups[row[group_by]].append(file)
+    return {name: tuple(files) for name, files in groups.items()}
+
+
+_FILES = read_pins(Path(__file__).with_name("files.tsv"), group_by="dataset")
+
+
 def _dataset(name: str, title: str, credit: str, licence: str) -> Dataset:
-    table = resources.files("nslab.data").joinpath("files.tsv").read_text(encoding="utf-8")
-    files = tuple(
-        RemoteFile(row["repository"], row["commit"], row["path"], int(row["bytes"]), row["sha256"])
-        for row in csv.DictReader(table.splitlines(), delimiter="\t")
-        if row["dataset"] == name
-    )
-    return Dataset(name, title, credit, licence, files)
+    return Dataset(name, title, credit, licence, _FILES[name])
 
 
 DATASETS = {

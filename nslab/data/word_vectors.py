@@ -8,6 +8,7 @@ import numpy as np
 
 from nslab.data import cache, hub
 from nslab.data.corpus import Origin
+from nslab.data.downloads.failures import DataFault, DataUnavailable
 from nslab.errors import InputError
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -34,32 +35,37 @@ class WordVectors:
         for word in words:
             if not isinstance(word, str):
                 raise InputError(f"each word must be a string; got a {type(word).__name__}")
-            rows.append(self._vector(word.lower().encode(errors="replace").decode()))
+            valid_text = word.lower().encode(errors="replace").decode()  # without lone surrogates
+            rows.append(self._vector(valid_text))
         return np.array(rows, dtype=np.float32).reshape(len(rows), SIZE)
 
     def __repr__(self) -> str:
-        return f"<{_TITLE if self.origin == 'real' else 'Random word vectors'} ({self.origin}): size {SIZE}>"
+        title = _TITLE if self.origin == "real" else "Random word vectors"
+        return f"<{title} ({self.origin}): size {SIZE}>"
 
 
 def load_word_vectors(data: str = "auto") -> WordVectors:
     """A word's vector is the mean of its word pieces' rows in MiniLM's input table. The fall-back is random."""
     credit = f"real data ({MODEL}, from Hugging Face; licence: Apache 2.0)"
-    vector = cache.real_or_none(
-        _pretrained, data, "minilm", _TITLE, credit, "random vectors stand in for them"
-    )
-    return WordVectors("real", vector) if vector else WordVectors("builtin", _random)
+    otherwise = "random vectors stand in for them"
+    pretrained_vector = cache.real_or_none(_load_pretrained, data, "minilm", _TITLE, credit, otherwise)
+    if pretrained_vector is None:
+        return WordVectors("builtin", _random_vector)
+    return WordVectors("real", pretrained_vector)
 
 
-def _random(word: str) -> np.ndarray:
-    return np.random.default_rng(zlib.crc32(word.encode())).normal(0, _SPREAD, SIZE)
+def _random_vector(word: str) -> np.ndarray:
+    seed = zlib.crc32(word.encode())
+    return np.random.default_rng(seed).normal(0, _SPREAD, SIZE)
 
 
-def _pretrained() -> Callable[[str], np.ndarray]:
+def _load_pretrained() -> Callable[[str], np.ndarray]:
+    """The function from a word to its vector in MiniLM."""
     try:
         import huggingface_hub  # noqa: F401
         from tokenizers import Tokenizer
     except ImportError:
-        raise cache.DataUnavailable(
+        raise DataUnavailable(
             "the optional packages are missing; run `pip install huggingface_hub tokenizers`"
         ) from None
     from safetensors import safe_open
@@ -68,12 +74,16 @@ def _pretrained() -> Callable[[str], np.ndarray]:
     try:
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         with safe_open(folder / "model.safetensors", framework="numpy") as weights:
-            table = weights.get_tensor(_TABLE)
+            table = weights.get_tensor(_TABLE)  # [word pieces, SIZE]
     except Exception:  # tokenizers raises nothing more specific
-        raise cache.DataUnavailable(
-            f"the copy of {MODEL} in Hugging Face's cache is damaged; delete its folder there"
-        ) from None
+        raise DataFault(f"the copy of {MODEL} in Hugging Face's cache is damaged; delete {folder}") from None
     tokenizer.no_padding()
     tokenizer.no_truncation()
-    unknown = [tokenizer.token_to_id("[UNK]")]
-    return lambda word: table[tokenizer.encode(word, add_special_tokens=False).ids or unknown].mean(0)
+    unknown = tokenizer.token_to_id("[UNK]")
+
+    def pretrained_vector(word: str) -> np.ndarray:
+        pieces = tokenizer.encode(word, add_special_tokens=False).ids
+        rows = table[pieces] if pieces else table[[unknown]]
+        return rows.mean(0)
+
+    return pretrained_vector

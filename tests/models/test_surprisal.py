@@ -1,4 +1,4 @@
-"""Surprisals with shared beginnings, against one plain call of the model for each text."""
+"""Surprisals with shared prefixes, against one plain call of the model for each text."""
 
 import math
 import random
@@ -6,16 +6,17 @@ import random
 import pytest
 import torch
 
-from nslab.data import hub
 from nslab.errors import InputError
 from nslab.models import Pretrained, load_pretrained, token_surprisals
 from nslab.models.pretrained import prefix_tree
+from tests.support.real_data import require_model
 
-transformers = pytest.importorskip("transformers")
-tokenizers = pytest.importorskip("tokenizers")
+pytestmark = pytest.mark.slow  # importing transformers takes seconds
 
 
 def tiny(kind):
+    transformers = pytest.importorskip("transformers")
+    tokenizers = pytest.importorskip("tokenizers")
     words = tokenizers.Tokenizer(
         tokenizers.models.WordLevel({"a": 0, "b": 1, "c": 2, "<s>": 3}, unk_token="c")
     )
@@ -47,16 +48,17 @@ def assert_as_one_by_one(pretrained, texts):
         assert "".join(piece for piece, _ in reading) == text
 
 
-@pytest.mark.parametrize("kind", [*prefix_tree.SHARING, "llama"])
+@pytest.mark.parametrize("kind", [*prefix_tree.SHARING_ARCHITECTURES, "llama"])
 def test_sharing_changes_nothing(kind, monkeypatch):
-    monkeypatch.setattr(prefix_tree, "PACK", 12)
+    monkeypatch.setattr(prefix_tree, "PACK_TOKENS", 12)
     rng = random.Random(0)
     texts = [" ".join(rng.choices("abc", k=rng.randrange(6))) for _ in range(30)]
     assert_as_one_by_one(tiny(kind), [*texts, "", "a b " * 8])
 
 
-def test_a_shared_beginning_is_read_once():
-    pretrained, widths = tiny("gpt2"), []
+def test_a_shared_prefix_is_read_once():
+    pretrained = tiny("gpt2")
+    widths = []
     pretrained.model.get_input_embeddings().register_forward_hook(
         lambda model, inputs, output: widths.append(output.shape[1])
     )
@@ -76,7 +78,7 @@ def test_bad_input_is_refused():
 
 
 def test_the_smallest_real_model():
-    if not hub.is_cached("EleutherAI/pythia-14m"):
-        pytest.skip("Pythia 14M is not in Hugging Face's cache")
+    pytest.importorskip("transformers")
+    require_model("EleutherAI/pythia-14m")
     pythia = load_pretrained("EleutherAI/pythia-14m", "causal", "real")
     assert_as_one_by_one(pythia, ["The cats are here.", "The cats is here.", "The  café 🦞 ", "No."])

@@ -11,9 +11,9 @@ from nslab.course.folder import Course
 from nslab.course.ipynb import code_cells, displayed, read_notebook, tags
 from nslab.course.run.rehearse import rehearse
 from nslab.course.source.reading import read_source
-from nslab.data import DataUnavailable, hub
 from nslab.lab.records import FINDING_MIME, NOT_ATTEMPTED, SUMMARY_MIME
 from tests.support.files import ROOT
+from tests.support.real_data import require_model
 
 COURSE = Course.at(ROOT)
 SOURCES = COURSE.sources()
@@ -68,10 +68,7 @@ def test_a_source_runs_as_a_script_on_real_data(mirror, name):
 )
 def test_the_pretrained_sections_run_on_the_smallest_real_model(mirror, nslab, name, model, tmp_path):
     pytest.importorskip("transformers")
-    try:
-        hub.fetch_model(model)
-    except DataUnavailable as error:
-        pytest.skip(str(error))
+    require_model(model)
     summary, _ = smoke(nslab, name, tmp_path, "--solved", "--data", "real")
     assert summary["data"][model] == "real"
 

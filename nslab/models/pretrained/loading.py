@@ -11,7 +11,8 @@ from typing import Any
 import torch
 
 from nslab.data import hub
-from nslab.data.cache import DataUnavailable, real_or_none
+from nslab.data.cache import real_or_none
+from nslab.data.downloads.failures import DataFault, DataUnavailable
 from nslab.errors import require_one_of
 
 HEADS = {
@@ -50,24 +51,38 @@ def load_pretrained(
     """The model with one of `HEADS` on it, or None if `data` calls for doing without, which `otherwise` describes."""
     require_one_of("the head", head, HEADS)
     folder = Path(name).expanduser()
-    local = folder.is_dir()
-    key = folder.resolve().name if local else str(name)
-    title, source = hub.title_of(key), "from a folder" if local else f"{name}, from Hugging Face"
-    licence = f"; licence: {hub.MODELS[key].licence}" if key in hub.MODELS else ""
+    source: Path | str
+    if folder.is_dir():
+        source = folder
+        key = folder.resolve().name
+        provenance = "from a folder"
+    else:
+        source = key = str(name)
+        provenance = f"{name}, from Hugging Face"
+    if key in hub.MODELS:
+        provenance += f"; licence: {hub.MODELS[key].licence}"
+    title = hub.title_of(key)
 
     def load() -> Pretrained:
-        model, tokenizer = _load(folder if local else key, head)
-        return Pretrained(title, model.to(device).eval().requires_grad_(False), tokenizer)
+        model, tokenizer = _load(source, head)
+        frozen = model.to(device).eval().requires_grad_(False)
+        return Pretrained(title, frozen, tokenizer)
 
-    return real_or_none(load, data, key, title, f"a real model ({source}{licence})", otherwise)
+    return real_or_none(load, data, key, title, f"a real model ({provenance})", otherwise)
 
 
-def _load(source: str | Path, head: str) -> tuple[Any, Any]:
+def _load(source: Path | str, head: str) -> tuple[Any, Any]:
+    """The model and its tokenizer, from a folder or by a name on the hub."""
     try:
         import transformers
     except ImportError:
         raise DataUnavailable("an optional package is missing; run `pip install transformers`") from None
-    folder = source if isinstance(source, Path) else hub.fetch_model(source)
+    if isinstance(source, Path):
+        folder = source
+        remedy = ""
+    else:
+        folder = hub.fetch_model(source)
+        remedy = f"; if it is damaged, delete {folder}"
     with _quiet_transformers(), torch.random.fork_rng(devices=[]):
         try:
             model, report = getattr(transformers, HEADS[head]).from_pretrained(
@@ -80,15 +95,11 @@ def _load(source: str | Path, head: str) -> tuple[Any, Any]:
             )
             tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         except Exception as error:  # transformers, tokenizers and safetensors each have their own
-            remedy = (
-                ""
-                if isinstance(source, Path)
-                else "; if it is damaged, delete its folder in Hugging Face's cache"
-            )
-            cause = str(error).partition("\n")[0]
-            raise DataUnavailable(f"cannot load {source} as a {head} model: {cause}{remedy}") from None
-    if missing := sorted(key for key in report["missing_keys"] if not key.startswith("pooler.")):
-        raise DataUnavailable(f"{source} is not a {head} model: it has no weights for {missing[0]}")
+            first_line = str(error).partition("\n")[0]
+            raise DataFault(f"cannot load {source} as a {head} model: {first_line}{remedy}") from None
+    untrained = sorted(key for key in report["missing_keys"] if not key.startswith("pooler."))
+    if untrained:
+        raise DataFault(f"{source} is not a {head} model: it has no weights for {untrained[0]}")
     return model, tokenizer
 
 
@@ -97,7 +108,8 @@ def _quiet_transformers() -> Iterator[None]:
     """Keep the library's progress bars and loading reports off stderr, and then put its settings back."""
     from transformers.utils import logging as settings
 
-    level, had_bars = settings.get_verbosity(), settings.is_progress_bar_enabled()
+    level = settings.get_verbosity()
+    had_bars = settings.is_progress_bar_enabled()
     with warnings.catch_warnings(action="ignore"):
         settings.set_verbosity(logging.CRITICAL)
         settings.disable_progress_bar()

@@ -14,6 +14,10 @@ from nslab.models.pretrained.loading import Pretrained
 from nslab.models.pretrained.prefix_tree import head_only_at, token_log_probs
 
 BATCH_TOKENS = 1024
+_MIN_SHARE_OF_WIDTH = 0.95
+"""A text that is shorter than this share of a batch's longest waits for the next batch."""
+_PASSAGE = 1
+"""The tokenizer's number for the second text of a pair."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,7 +31,9 @@ class SpanScores:
 
     def text(self, first: int, last: int) -> str:
         """The passage from one token to another, both included."""
-        return self.passage[self.places[first][0] : self.places[last][1]]
+        start, _ = self.places[first]
+        _, end = self.places[last]
+        return self.passage[start:end]
 
 
 @dataclass(frozen=True)
@@ -40,15 +46,27 @@ class SpanReader:
     def read(self, asked: Sequence[tuple[str, str]]) -> list[SpanScores]:
         """The scores, on the CPU, for each (question, passage)."""
         require_passages(asked)
-        tokenizer, results = self.pretrained.tokenizer, {}
-        texts = [tokenizer(q, p, return_offsets_mapping=True, verbose=False) for q, p in asked]
-        for rows, inputs in _batches(self.pretrained, texts):
+        tokenizer = self.pretrained.tokenizer
+        encoded = [
+            tokenizer(question, passage, return_offsets_mapping=True, verbose=False)
+            for question, passage in asked
+        ]
+        scores = {}
+        for rows, inputs in _batches(self.pretrained, encoded):
             output = self.pretrained.model(**inputs)
-            for row, start, end in zip(rows, output.start_logits.cpu(), output.end_logits.cpu()):
-                inside = [n for n, part in enumerate(texts[row].sequence_ids()) if part == 1]
-                places = [texts[row]["offset_mapping"][n] for n in inside]
-                results[row] = SpanScores(asked[row][1], places, start[inside], end[inside])
-        return [results[row] for row in range(len(asked))]
+            starts = output.start_logits.cpu()  # [b, t]
+            ends = output.end_logits.cpu()  # [b, t]
+            for row, start, end in zip(rows, starts, ends):
+                _, passage = asked[row]
+                scores[row] = _passage_scores(passage, encoded[row], start, end)
+        return [scores[row] for row in range(len(asked))]
+
+
+def _passage_scores(passage: str, encoded: Any, start: Tensor, end: Tensor) -> SpanScores:
+    """Leave out the logits of the question, the special tokens and the padding."""
+    in_passage = [token for token, part in enumerate(encoded.sequence_ids()) if part == _PASSAGE]
+    places = [encoded["offset_mapping"][token] for token in in_passage]
+    return SpanScores(passage, places, start[in_passage], end[in_passage])
 
 
 @dataclass(frozen=True)
@@ -66,19 +84,22 @@ class MaskFiller:
         return int(ids[0])
 
     def word(self, column: int) -> str:
+        """The word for a column of `fill`."""
         return str(self.pretrained.tokenizer.decode([column])).strip()
 
     @torch.no_grad()
     def fill(self, texts: Sequence[str]) -> Tensor:
         """Logits [texts, vocabulary], on the CPU, for the one `[MASK]` in each text."""
         require_masks(texts)
-        tokenizer, model = self.pretrained.tokenizer, self.pretrained.model
+        tokenizer = self.pretrained.tokenizer
+        model = self.pretrained.model
         encoded = [tokenizer(text.replace(MASK, tokenizer.mask_token), verbose=False) for text in texts]
         if any(text.input_ids.count(tokenizer.mask_token_id) != 1 for text in encoded):
             raise InputError(f"mark the gap with {MASK} alone, and leave out {tokenizer.mask_token}")
         logits = torch.empty(len(texts), model.config.vocab_size)
         for rows, inputs in _batches(self.pretrained, encoded):
-            with head_only_at(model, inputs["input_ids"] == tokenizer.mask_token_id):
+            is_mask = inputs["input_ids"] == tokenizer.mask_token_id  # [b, t]
+            with head_only_at(model, is_mask):
                 logits[rows] = model(**inputs).logits.cpu()
         return logits
 
@@ -97,18 +118,24 @@ class PieceScorer:
         """
         scores = torch.zeros(len(texts), count_pieces(texts) - 1)
         tokenizer = self.pretrained.tokenizer
-        cut = [tokenizer(list(text), add_special_tokens=False, verbose=False).input_ids for text in texts]
-        _require_fit(self.pretrained, [sum(map(len, text)) for text in cut])
-        queries = [(tuple(chain(*pieces)), len(pieces[0])) for pieces in cut]
+        queries = []
+        later_piece_lengths = []
+        for text in texts:
+            pieces = tokenizer(list(text), add_special_tokens=False, verbose=False).input_ids
+            queries.append((tuple(chain(*pieces)), len(pieces[0])))
+            later_piece_lengths.append([len(piece) for piece in pieces[1:]])
+        _require_fit(self.pretrained, [len(ids) for ids, _ in queries])
         for row, log_probs in enumerate(token_log_probs(self.pretrained.model, queries)):
-            parts = torch.tensor(log_probs).split([len(piece) for piece in cut[row][1:]])
-            scores[row] = torch.stack([part.sum() for part in parts])
+            by_piece = torch.tensor(log_probs).split(later_piece_lengths[row])
+            scores[row] = torch.stack([piece.sum() for piece in by_piece])
         return scores
 
 
 def require_passages(asked: Sequence[tuple[str, str]]) -> None:
-    if any(isinstance(pair, str) or len(pair) != 2 or not all(map(str.strip, pair)) for pair in asked):
-        raise InputError("expected a list of (question, passage) pairs, with no empty text")
+    for pair in asked:
+        is_pair = not isinstance(pair, str) and len(pair) == 2
+        if not is_pair or not all(text.strip() for text in pair):
+            raise InputError("expected a list of (question, passage) pairs, with no empty text")
 
 
 def require_masks(texts: Sequence[str]) -> None:
@@ -117,33 +144,45 @@ def require_masks(texts: Sequence[str]) -> None:
 
 
 def count_pieces(texts: Sequence[Sequence[str]]) -> int:
-    counts = {0 if isinstance(text, str) or not text or not text[0].strip() else len(text) for text in texts}
-    if len(counts) != 1 or min(counts) < 2:
+    """The number of pieces that every text is cut into."""
+    counts = {len(text) for text in texts}
+    if len(counts) != 1 or not all(_is_cut(text) for text in texts):
         raise InputError(
             "expected texts that are all cut into the same 2 or more pieces, the first not empty"
         )
-    return min(counts)
+    return counts.pop()
+
+
+def _is_cut(text: Sequence[str]) -> bool:
+    return not isinstance(text, str) and len(text) >= 2 and text[0].strip() != ""
 
 
 def _require_fit(pretrained: Pretrained, lengths: Sequence[int]) -> None:
     limit = min(pretrained.tokenizer.model_max_length, pretrained.model.config.max_position_embeddings)
-    if max(lengths, default=0) > limit:
-        raise InputError(f"a text has {max(lengths)} tokens, and {pretrained.title} takes at most {limit}")
+    longest = max(lengths, default=0)
+    if longest > limit:
+        raise InputError(f"a text has {longest} tokens, and {pretrained.title} takes at most {limit}")
 
 
-def _batches(pretrained: Pretrained, texts: Sequence[Any]) -> Iterator[tuple[list[int], dict[str, Tensor]]]:
-    """Texts of nearly the same length together, padded on the right, with their places in the list."""
-    model, tokenizer = pretrained.model, pretrained.tokenizer
-    lengths = [len(text["input_ids"]) for text in texts]
+def _batches(pretrained: Pretrained, encoded: Sequence[Any]) -> Iterator[tuple[list[int], dict[str, Tensor]]]:
+    """Texts of nearly the same length together, the longest first: their places in the list, and the inputs."""
+    lengths = [len(text["input_ids"]) for text in encoded]
     _require_fit(pretrained, lengths)
-    order = sorted(range(len(texts)), key=lengths.__getitem__)
-    while order:
-        width = lengths[order[-1]]
-        rows = [row for row in order[-max(1, BATCH_TOKENS // width) :] if lengths[row] >= 0.95 * width]
-        del order[-len(rows) :]
-        inputs = {}
-        for key in {"input_ids", "attention_mask", "token_type_ids"}.intersection(texts[0]):
-            filler = (tokenizer.pad_token_id or 0) if key == "input_ids" else 0
-            padded = [texts[row][key] + [filler] * (width - lengths[row]) for row in rows]
-            inputs[key] = torch.tensor(padded, device=model.device)
-        yield rows, inputs
+    waiting = sorted(range(len(encoded)), key=lambda row: lengths[row])
+    while waiting:
+        width = lengths[waiting[-1]]
+        max_rows = max(1, BATCH_TOKENS // width)
+        rows = [row for row in waiting[-max_rows:] if lengths[row] >= _MIN_SHARE_OF_WIDTH * width]
+        del waiting[-len(rows) :]
+        yield rows, _padded_inputs(pretrained, [encoded[row] for row in rows], width)
+
+
+def _padded_inputs(pretrained: Pretrained, encoded: Sequence[Any], width: int) -> dict[str, Tensor]:
+    """The model's inputs, each [texts, width], padded on the right."""
+    padding = {"input_ids": pretrained.tokenizer.pad_token_id or 0, "attention_mask": 0, "token_type_ids": 0}
+    inputs = {}
+    for key, value in padding.items():
+        if key in encoded[0]:
+            rows = [text[key] + [value] * (width - len(text[key])) for text in encoded]
+            inputs[key] = torch.tensor(rows, device=pretrained.model.device)
+    return inputs

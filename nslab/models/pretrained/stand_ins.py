@@ -25,16 +25,19 @@ def _words(text: str) -> list[str]:
 
 
 class _WordNetwork(nn.Module):
+    """An embedding for each word of some texts."""
+
     def __init__(self, texts: Iterable[str], width: int) -> None:
         super().__init__()
         self.vocabulary = Vocabulary(map(_words, texts))
         self.embed = nn.Embedding(len(self.vocabulary), width, padding_idx=PAD)
 
     def _ids(self, text: str) -> list[int]:
-        return self.vocabulary.encode(_words(text))[:-1]
+        return self.vocabulary.encode(_words(text))[:-1]  # without the end token
 
     def _padded(self, rows: Iterable[Sequence[int]]) -> Tensor:
-        padded = nn.utils.rnn.pad_sequence([torch.tensor(row) for row in rows], True, PAD)
+        tensors = [torch.tensor(row) for row in rows]
+        padded = nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_value=PAD)  # [b, n]
         return padded.to(self.embed.weight.device)
 
 
@@ -42,25 +45,36 @@ class TinyReader(_WordNetwork):
     """An LSTM over the passage. It is told the question's mean embedding, and which words the question has."""
 
     def __init__(self, questions: Sequence[ReadingQuestion], width: int = 24) -> None:
-        super().__init__((f"{q.text} {q.passage}" for q in questions), width)
+        super().__init__((f"{question.text} {question.passage}" for question in questions), width)
         self.mark = nn.Embedding(2, width)
         self.layer = Bidirectional(nn.LSTM, 2 * width, 2 * width)
         self.head = nn.Linear(2 * width, 2)
 
     def forward(self, question: Tensor, passage: Tensor, shared: Tensor) -> Tensor:
-        """Start and end logits [2, b, n]."""
-        asked = self.embed(question).sum(1, keepdim=True) / (question != PAD).sum(1)[:, None, None]
-        words = self.embed(passage) + self.mark(shared)
-        states, _ = self.layer(torch.cat([words, asked.expand_as(words)], -1), passage != PAD)
-        return self.head(states).permute(2, 0, 1).masked_fill(passage == PAD, -torch.inf)
+        """Start and end logits [2, b, n]. `shared` [b, n] is 1 at each passage word that the question has."""
+        question_sum = self.embed(question).sum(1, keepdim=True)  # [b, 1, width]
+        question_length = (question != PAD).sum(1)  # [b]
+        question_mean = question_sum / question_length[:, None, None]
+        words = self.embed(passage) + self.mark(shared)  # [b, n, width]
+        inputs = torch.cat([words, question_mean.expand_as(words)], -1)  # [b, n, 2 * width]
+        states, _ = self.layer(inputs, passage != PAD)
+        logits = self.head(states).permute(2, 0, 1)  # [2, b, n]
+        return logits.masked_fill(passage == PAD, -torch.inf)
 
     def _inputs(self, question: str, passage: str) -> tuple[list[int], ...]:
-        asked = set(_words(question))
-        return self._ids(question), self._ids(passage), [int(word in asked) for word in _words(passage)]
+        """One row of each argument of `forward`."""
+        question_words = set(_words(question))
+        shared = [int(word in question_words) for word in _words(passage)]
+        return self._ids(question), self._ids(passage), shared
 
     def examples(self, questions: Iterable[ReadingQuestion]) -> list[tuple[object, ...]]:
-        firsts = ((q, len(_words(q.passage[: q.starts[0]]))) for q in questions)
-        return [(*self._inputs(q.text, q.passage), n, n + len(_words(q.answers[0])) - 1) for q, n in firsts]
+        rows: list[tuple[object, ...]] = []
+        for question in questions:
+            before_answer = question.passage[: question.starts[0]]
+            first = len(_words(before_answer))
+            last = first + len(_words(question.answers[0])) - 1
+            rows.append((*self._inputs(question.text, question.passage), first, last))
+        return rows
 
     def loss(self, question: Tensor, passage: Tensor, shared: Tensor, first: Tensor, last: Tensor) -> Tensor:
         start, end = self(question, passage, shared)
@@ -71,12 +85,14 @@ class TinyReader(_WordNetwork):
         require_passages(asked)
         if not asked:
             return []
-        starts, ends = self(*map(self._padded, zip(*(self._inputs(*pair) for pair in asked)))).cpu()
-        places = [[token.span() for token in _TOKEN.finditer(passage)] for _, passage in asked]
-        return [
-            SpanScores(passage, where, start[: len(where)], end[: len(where)])
-            for (_, passage), where, start, end in zip(asked, places, starts, ends)
-        ]
+        rows = [self._inputs(question, passage) for question, passage in asked]
+        questions, passages, shared = map(self._padded, zip(*rows))
+        starts, ends = self(questions, passages, shared).cpu()  # each [b, n]
+        scores = []
+        for (_, passage), start, end in zip(asked, starts, ends):
+            places = [token.span() for token in _TOKEN.finditer(passage)]
+            scores.append(SpanScores(passage, places, start[: len(places)], end[: len(places)]))
+        return scores
 
 
 class TinyFiller(_WordNetwork):
@@ -91,8 +107,11 @@ class TinyFiller(_WordNetwork):
         (self.gap,) = self._ids(MASK)
 
     def forward(self, ids: Tensor) -> Tensor:
-        states, _ = self.layer(self.embed(ids), ids != PAD)
-        return self.head((states * (ids == self.gap)[..., None]).sum(1))
+        """Logits [b, vocabulary] for the one gap in each row."""
+        states, _ = self.layer(self.embed(ids), ids != PAD)  # [b, n, 2 * width]
+        is_gap = ids == self.gap  # [b, n]
+        gap_state = (states * is_gap[..., None]).sum(1)  # [b, 2 * width]
+        return self.head(gap_state)
 
     def examples(self, items: Iterable[Cloze]) -> list[tuple[object, ...]]:
         return [(self._ids(item.text), self.word_id(item.answer)) for item in items]
@@ -111,9 +130,10 @@ class TinyFiller(_WordNetwork):
     @torch.no_grad()
     def fill(self, texts: Sequence[str]) -> Tensor:
         require_masks(texts)
-        return (
-            self(self._padded(map(self._ids, texts))).cpu() if texts else torch.empty(0, len(self.vocabulary))
-        )
+        if not texts:
+            return torch.empty(0, len(self.vocabulary))
+        ids = self._padded(map(self._ids, texts))
+        return self(ids).cpu()
 
 
 class TinyScorer(_WordNetwork):
@@ -126,21 +146,33 @@ class TinyScorer(_WordNetwork):
 
     def forward(self, ids: Tensor) -> Tensor:
         """The log-probability of each word but the first [b, n - 1], and 0 at padding."""
-        logits = self.head(self.layer(self.embed(ids[:, :-1]))[0])
+        states, _ = self.layer(self.embed(ids[:, :-1]))  # [b, n - 1, width]
+        logits = self.head(states)  # [b, n - 1, vocabulary]
         return -F.cross_entropy(logits.mT, ids[:, 1:], ignore_index=PAD, reduction="none")
 
     def examples(self, texts: Iterable[str]) -> list[tuple[object, ...]]:
         return [(self._ids(text),) for text in texts]
 
     def loss(self, ids: Tensor) -> Tensor:
-        return -self(ids).sum() / (ids[:, 1:] != PAD).sum()
+        predicted_words = (ids[:, 1:] != PAD).sum()
+        return -self(ids).sum() / predicted_words
 
     @torch.no_grad()
     def score(self, texts: Sequence[Sequence[str]]) -> Tensor:
         scores = torch.zeros(len(texts), count_pieces(texts))
-        cut = [[self._ids(piece) for piece in text] for text in texts]
-        ids = self._padded([token for piece in text for token in piece] for text in cut)
-        owners = self._padded([n for n, piece in enumerate(text) for _ in piece] for text in cut)
+        id_rows = []
+        piece_rows = []  # for each word, the number of its piece
+        for text in texts:
+            text_ids: list[int] = []
+            piece_numbers: list[int] = []
+            for number, piece in enumerate(text):
+                piece_ids = self._ids(piece)
+                text_ids += piece_ids
+                piece_numbers += [number] * len(piece_ids)
+            id_rows.append(text_ids)
+            piece_rows.append(piece_numbers)
+        ids = self._padded(id_rows)  # [texts, n]
+        piece_of_word = self._padded(piece_rows).cpu()  # [texts, n]
         if ids.shape[1] > 1:
-            scores.scatter_add_(1, owners[:, 1:].cpu(), self(ids).cpu())
+            scores.scatter_add_(1, piece_of_word[:, 1:], self(ids).cpu())
         return scores[:, 1:]
