@@ -25,13 +25,13 @@ _CORE = (
     "matplotlib",
     "pandas",
     "ipywidgets",
-    "pooch",
+    "requests",
     "safetensors",
     "sacrebleu",
     "scipy",
     "graphviz",
 )
-_LAB = ("jupyterlab", "papermill", "jupytext")
+_LAB = ("jupyterlab", "papermill")
 _LEAST_FREE_BYTES = 256 * 2**20
 
 
