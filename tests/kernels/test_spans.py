@@ -150,6 +150,7 @@ def test_layouts_types_devices_and_an_empty_batch(backend, labels):
     assert span_viterbi(scores[:0], [], backend=backend) == []
 
 
+@pytest.mark.slow
 def test_the_torch_path_never_reads_a_value_on_the_host():
     scores = torch.empty(2, 9, 9, 3, device="meta")  # which has no values to read
     assert value_and_marginals(scores, [8, 3])[1].shape == scores.shape

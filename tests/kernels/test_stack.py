@@ -114,6 +114,7 @@ def test_the_calls_follow_height_and_depth_and_not_time():
     assert calls == ["compose", "cell", "cell"]
 
 
+@pytest.mark.slow
 def test_a_stack_5000_deep():
     inputs = torch.ones(1, 5000, 1, requires_grad=True)
     tops = stack_rnn(inputs, [[0] * 5000], cell=torch.add, empty=torch.zeros(1)).tops

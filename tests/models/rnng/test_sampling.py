@@ -26,6 +26,7 @@ def assert_drawn_from(draws, exact, count):
         assert abs(seen[tree] - count * chance) < 4 * math.sqrt(count * chance) + 1
 
 
+@pytest.mark.slow
 def test_sentences_are_drawn_from_p_and_long_ones_left_out():
     model = random_rnng("generative", max_open=2)
     sentences = [words for n in (1, 2) for words in product(["a", "b", "<unk>"], repeat=n)]
