@@ -6,12 +6,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from nslab.errors import InputError
-from nslab.structures.tree import Tree, from_flat
+from nslab.structures.tree import FlatEvent, Tree, from_flat
 
 TRACE = "-NONE-"
 WRAPPERS = ("", "ROOT", "TOP")
-
-_Event = tuple[str] | str | None
 
 
 @dataclass(frozen=True)
@@ -19,7 +17,7 @@ class Normalization:
     """A normalized tree, and what was done to make it."""
 
     tree: Tree
-    removed: tuple[tuple[int, _Event], ...]
+    removed: tuple[tuple[int, FlatEvent], ...]
     """Each bracket and word that was taken out, with its place among those of the original."""
     relabelled: tuple[tuple[int, str], ...]
     """The original label of each node that lost a part of it, with its place."""
@@ -29,7 +27,7 @@ class Normalization:
         removed = dict(self.removed)
         old_labels = dict(self.relabelled)
         kept = deque(self.tree.events())
-        original: list[_Event] = []
+        original: list[FlatEvent] = []
         for place in range(len(kept) + len(removed)):
             if place in removed:
                 original.append(removed[place])
@@ -60,7 +58,7 @@ def normalization(tree: Tree, *, unwrap: Collection[str] = ()) -> Normalization:
     kept = _kept_events(tree, unwrap)
     if not kept:
         raise InputError(f"the tree has no words, apart from any traces: {str(tree)[:80]}")
-    removed: list[tuple[int, _Event]] = []
+    removed: list[tuple[int, FlatEvent]] = []
     relabelled = []
     for place, event in enumerate(tree.events()):
         written = (event.label,) if isinstance(event, Tree) else event
@@ -83,9 +81,9 @@ class _OpenNode:
     """The children that are neither words nor tags."""
 
 
-def _kept_events(tree: Tree, unwrap: Collection[str]) -> dict[int, _Event]:
+def _kept_events(tree: Tree, unwrap: Collection[str]) -> dict[int, FlatEvent]:
     """The brackets and words that stay, by their places among the tree's events."""
-    kept: dict[int, _Event] = {}
+    kept: dict[int, FlatEvent] = {}
     opened = [_OpenNode(tree, -1)]  # stands above the root
     open_traces = 0
     for place, event in enumerate(tree.events()):

@@ -13,6 +13,8 @@ MAX_DEPTH = 10_000
 
 Address = tuple[int, ...]
 """The child indices that lead from the root to a node: `()` is the root, `(1, 0)` a grandchild."""
+FlatEvent = tuple[str] | str | None
+"""One of `Tree.events` as plain data: `(label,)` opens a node, a string is a word, and None closes a node."""
 
 # Only ASCII space separates tokens: some treebanks have words that hold a non-breaking space.
 _TOKEN = re.compile(r"[()]|[^()\s]+", re.ASCII)
@@ -20,6 +22,8 @@ _TOKEN = re.compile(r"[()]|[^()\s]+", re.ASCII)
 _FILLER = re.compile(r"(?:[^\S\n]|[\ufeff\x1a])*(?:(?:#|;|\*x\*).*)?")
 # A tag in capitals, over a single token in brackets of its own.
 _TAG_OVER_BRACKETS = re.compile(r"\(([A-Z][^()\sa-z]*)\s*\(\s*([^()\s]+)\s*\)", re.ASCII)
+# What a parser writes in place of a tree when it fails: () or (()).
+_FAILED_PARSE = re.compile(r"\(\s*(\(\s*\)\s*)?\)", re.ASCII)
 _SPACE = re.compile(r"\s", re.ASCII)
 
 
@@ -50,7 +54,10 @@ class Tree:
         height = 1 + max((child.height for child in children if isinstance(child, Tree)), default=0)
         if height > MAX_DEPTH:
             raise InputError(f"the tree is deeper than the limit of {MAX_DEPTH} levels")
-        vars(self).update(label=label, children=children, height=height, _hash=hash((label, children)))
+        digest = hash(
+            (label, children)
+        )  # taken now, while the children's are at hand, so that nothing recurses
+        vars(self).update(label=label, children=children, height=height, _hash=digest)  # the class is frozen
 
     @staticmethod
     def from_string(text: str) -> Tree:
@@ -82,7 +89,7 @@ class Tree:
 
     def walk(self, *, bottom_up: bool = False) -> Iterator[tuple[Address, Tree]]:
         """Every labelled node with its address, left to right: before its children, or after them."""
-        path = [-1]
+        path = [-1]  # the index of the latest child at each level; the first level holds only the root
         above: list[Tree] = []
         for node in self.events():
             if node is None:
@@ -108,7 +115,7 @@ class Tree:
                 pending.append(None)
                 pending.extend(reversed(node.children))
 
-    def _flat(self) -> list[tuple[str] | str | None]:
+    def _flat(self) -> list[FlatEvent]:
         return [(node.label,) if isinstance(node, Tree) else node for node in self.events()]
 
     def __eq__(self, other: object) -> bool:
@@ -128,9 +135,11 @@ class Tree:
         for node in self.events():
             if isinstance(node, Tree):
                 pieces.append(f" ({_escape(node.label)}")
+            elif node is None:
+                pieces.append(")")
             else:
-                pieces.append(")" if node is None else f" {_escape(node)}")
-        return "".join(pieces)[1:]
+                pieces.append(f" {_escape(node)}")
+        return "".join(pieces).removeprefix(" ")
 
     def __repr__(self) -> str:
         return f"Tree.from_string({str(self)!r})"
@@ -144,9 +153,19 @@ class Tree:
             return None
 
 
+@dataclass(slots=True)
+class _OpenBracket:
+    offset: int
+    label: str
+    children: list[Tree | str]
+
+    def is_empty(self) -> bool:
+        return not self.label and not self.children
+
+
 def parse_trees(text: str) -> Iterator[tuple[Tree, int, int]]:
     """Each tree in a text, with the offsets of its start and end. Comments between trees are passed over."""
-    opened: list[tuple[int, list[str], list[Tree | str]]] = []  # offset, label if any, children
+    opened: list[_OpenBracket] = []
     skip_to = 0
     for match in _TOKEN.finditer(text):
         token = match.group()
@@ -156,28 +175,26 @@ def parse_trees(text: str) -> Iterator[tuple[Tree, int, int]]:
         if token == "(":
             if len(opened) == MAX_DEPTH:
                 raise _syntax_error(text, offset, f"deeper than the limit of {MAX_DEPTH} levels")
-            opened.append((offset, [], []))
+            opened.append(_OpenBracket(offset, "", []))
         elif not opened:
             skip_to = _end_of_filler(text, match)
         elif token == ")":
-            start, label, children = opened.pop()
-            if not label and not children:
-                raise _syntax_error(text, start, "'()' is empty; write a bracket in a word as -LRB- or -RRB-")
-            node = Tree("".join(label), children)
+            bracket = opened[-1]
+            if bracket.is_empty() and not _FAILED_PARSE.match(text, opened[0].offset):
+                cause = "'()' is empty; write a bracket in a word as -LRB- or -RRB-"
+                raise _syntax_error(text, bracket.offset, cause)
+            opened.pop()
+            node = Tree(bracket.label, bracket.children)
             if opened:
-                _, _, siblings = opened[-1]
-                siblings.append(node)
+                opened[-1].children.append(node)
             else:
-                yield node, start, match.end()
+                yield node, bracket.offset, match.end()
+        elif opened[-1].is_empty():
+            opened[-1].label = token
         else:
-            _, label, children = opened[-1]
-            if label or children:
-                children.append(token)
-            else:
-                label.append(token)
+            opened[-1].children.append(token)
     if opened:
-        start, _, _ = opened[-1]
-        raise _syntax_error(text, start, "this '(' is never closed")
+        raise _syntax_error(text, opened[-1].offset, "this '(' is never closed")
 
 
 def _end_of_filler(text: str, token: re.Match[str]) -> int:
@@ -215,13 +232,19 @@ def _syntax_error(text: str, offset: int, cause: str) -> InputError:
     return InputError(f"line {line}, column {column}: {cause}")
 
 
-def from_flat(events: Iterable[tuple[str] | str | None]) -> Tree:
-    """The tree whose brackets are written in this order: `(label,)` opens a node, and None closes it."""
-    opened: list[tuple[str, list[Any]]] = [("", [])]
+def from_flat(events: Iterable[FlatEvent]) -> Tree:
+    """The tree whose brackets and words are written in this order."""
+    opened: list[tuple[str, int]] = []  # each label, with the index in `built` of its first child
+    built: list[Tree | str] = []
     for event in events:
         if isinstance(event, tuple):
-            opened.append((event[0], []))
+            (label,) = event
+            opened.append((label, len(built)))
+        elif event is None:
+            label, start = opened.pop()
+            built[start:] = [Tree(label, built[start:])]
         else:
-            child = Tree(*opened.pop()) if event is None else event
-            opened[-1][1].append(child)
-    return opened[0][1][0]
+            built.append(event)
+    root = built[0]
+    assert isinstance(root, Tree)
+    return root

@@ -34,6 +34,13 @@ def test_reads_what_treebanks_write():
     assert Tree.from_string(str(tree)) == tree
 
 
+@pytest.mark.parametrize("text", ["()", "(())", "( ( ) )"])
+def test_a_parsers_mark_of_failure_is_a_tree_with_no_words(text):
+    tree = Tree.from_string(text)
+    assert tree.leaves() == []
+    assert Tree.from_string(str(tree)) == tree
+
+
 def test_brackets_and_spaces_in_words_do_not_change_the_shape():
     assert Tree.from_string(str(Tree("X", [":)", "New York"]))).leaves() == [":-RRB-", "New\u00a0York"]
 
@@ -46,6 +53,7 @@ def test_brackets_and_spaces_in_words_do_not_change_the_shape():
         ("(S a))", "column 6: .* after the end"),
         ("(S a) (S b)", "after the end"),
         ("cat", "begins with"),
+        ("(() (N a))", r"column 2: '\(\)' is empty"),
     ],
 )
 def test_broken_text_names_the_place_and_cause(text, cause):
@@ -59,6 +67,7 @@ def test_wrong_types_are_refused(label, children):
         Tree(label, children)
 
 
+@pytest.mark.slow
 def test_the_deepest_tree_works_and_one_more_level_is_refused():
     text = "(X " * MAX_DEPTH + "w" + ")" * MAX_DEPTH
     tree = Tree.from_string(text)
