@@ -1,5 +1,6 @@
-"""Two small trees, and two transition systems that the library does not have."""
+"""Small trees, two transition systems that the library does not have, and a search of every derivation."""
 
+from functools import cache
 from typing import NamedTuple
 
 from nslab.structures import DependencyTree, Tree
@@ -9,12 +10,16 @@ CONTROL = DependencyTree(
     "He has good control .".split(), [2, 0, 4, 2, 2], ["nsubj", "root", "amod", "obj", "punct"]
 )
 CAT = Tree.from_string("(S (NP The hungry cat) (VP meows) .)")
+TAGGED_CAT = Tree.from_string(
+    "(S (NP (DT the) (JJ old) (JJ grey) (NN cat)) (VP (VBZ wants) (S (VP (TO to) (VB go)))))"
+)
 
 
 class ArcEager(DependencySystem):
     """A system from outside the library (Nivre 2003). It inherits the search for `reachable`."""
 
-    moves, labelled = ("SHIFT", "LEFT", "RIGHT", "POP"), ("LEFT", "RIGHT")
+    moves = ("SHIFT", "LEFT", "RIGHT", "POP")
+    labelled = ("LEFT", "RIGHT")
 
     def legal(self, state):
         top = state.stack[-1]
@@ -62,3 +67,23 @@ class Flat(TransitionSystem):
 
     def oracle(self, tree):
         return [Action("TAKE")] * len(tree.leaves())
+
+
+def futures(system, start, labels, allowed=lambda state: True):
+    """By brute force: each state that can be reached, with the final states that can be reached from it."""
+    found = {}
+
+    @cache
+    def finals(state):
+        actions = []
+        for move in system.legal(state):
+            if move in system.labelled:
+                actions += [Action(move, label) for label in labels[move]]
+            else:
+                actions.append(Action(move))
+        afters = filter(allowed, (system.apply(state, action) for action in actions))
+        found[state] = set().union(*map(finals, afters)) if actions else {state}
+        return found[state]
+
+    finals(start)
+    return found

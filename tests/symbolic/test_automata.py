@@ -18,7 +18,9 @@ def words(longest, alphabet="01"):
 def random_dfa(rng, alphabet="01"):
     """Up to four states, some unreachable, with some transitions missing."""
     states = rng.sample(["", "a", 0, 7, (1, 2), frozenset()], rng.randint(1, 4))
-    rows = {s: {a: rng.choice(states) for a in alphabet if rng.random() < 0.9} for s in states}
+    rows = {}
+    for state in states:
+        rows[state] = {symbol: rng.choice(states) for symbol in alphabet if rng.random() < 0.9}
     return DFA(rows, states[-1], [s for s in states if rng.random() < 0.5], alphabet=alphabet)
 
 
@@ -58,12 +60,15 @@ def test_a_run_lists_the_state_after_each_prefix():
     dfa = DFA({"a": {"0": "b"}, "b": {"1": "a"}}, "a", ["b"])
     assert dfa.run("") == ["a"]
     assert dfa.run("0110") == ["a", "b", "a", None, None]
-    assert dfa.accepts("010") and not dfa.accepts("0110")
-    assert eval(repr(dfa)) == dfa and len({dfa, eval(repr(dfa))}) == 1
+    assert dfa.accepts("010")
+    assert not dfa.accepts("0110")
+    assert eval(repr(dfa)) == dfa
+    assert len({dfa, eval(repr(dfa))}) == 1
 
 
 def test_minimising_leaves_one_state_for_each_distinct_future():
-    rng, short = random.Random(0), words(4)
+    rng = random.Random(0)
+    short = words(4)
     for _ in range(120):
         dfa = random_dfa(rng)
         futures = {tuple(slowly_accepts(dfa, u + v) for v in short) for u in short}
@@ -73,9 +78,12 @@ def test_minimising_leaves_one_state_for_each_distinct_future():
 
 
 def test_a_counterexample_is_the_first_shortest_and_equivalent_automata_minimise_alike():
-    rng, every, lengths = random.Random(1), words(8), Counter()
+    rng = random.Random(1)
+    every = words(8)
+    lengths = Counter()
     for _ in range(400):
-        a, b = random_dfa(rng), random_dfa(rng)
+        a = random_dfa(rng)
+        b = random_dfa(rng)
         first = next((w for w in every if slowly_accepts(a, w) != slowly_accepts(b, w)), None)
         assert a.counterexample(b) == b.counterexample(a) == first
         assert a.equivalent(b) == (first is None) == (a.minimise() == b.minimise())
@@ -104,7 +112,8 @@ def test_counts_match_a_list_and_each_rank_gives_its_own_word(accepted):
 
     rng = random.Random(2)
     for _ in range(100):
-        dfa, n = random_dfa(rng, "abc"), rng.randint(0, 4)
+        dfa = random_dfa(rng, "abc")
+        n = rng.randint(0, 4)
         listed = [w for w in words(n, "abc") if len(w) == n and slowly_accepts(dfa, w) == accepted]
         assert dfa.count(n, accepted=accepted) == len(listed)
         if listed:
@@ -114,7 +123,9 @@ def test_counts_match_a_list_and_each_rank_gives_its_own_word(accepted):
 def test_sampling_is_seeded_and_reaches_rare_and_very_long_words():
     assert tomita(2).sample(2000, 1) == ["10" * 1000]
     one, again = (tomita(4).sample(2000, 3, rng=random.Random(0)) for _ in range(2))
-    assert one == again and len(set(one)) == 3 and not any("000" in word for word in one)
+    assert one == again
+    assert len(set(one)) == 3
+    assert not any("000" in word for word in one)
 
 
 BAD = {

@@ -7,6 +7,8 @@ import pytest
 from nslab import data
 from nslab.transitions import ArcStandard, TopDown
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def no_collector():
@@ -29,7 +31,8 @@ def no_collector():
 )
 def test_every_projective_sentence_replays_and_every_other_is_refused(mirror, treebank, sentences, crossing):
     paths = (mirror / "UniversalDependencies" / f"UD_{treebank}").glob("*.conllu")
-    system, trees = ArcStandard(), [tree for path in paths for tree in data.read_conllu(path)]
+    system = ArcStandard()
+    trees = [tree for path in paths for tree in data.read_conllu(path)]
     assert len(trees) == sentences
     assert crossing in (None, sum(not tree.is_projective() for tree in trees))
     for tree in trees:
@@ -49,7 +52,8 @@ def test_every_projective_sentence_replays_and_every_other_is_refused(mirror, tr
     ids=["craft", "sst"],
 )
 def test_every_phrase_structure_tree_replays_as_written(mirror, files, sentences):
-    systems, count = [TopDown(), TopDown(generative=True)], 0
+    systems = [TopDown(), TopDown(generative=True)]
+    count = 0
     for path in sorted(mirror.glob(files)):
         for tree in data.read_trees(path):
             count += 1
