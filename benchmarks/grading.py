@@ -7,13 +7,13 @@ import argparse
 import csv
 import os
 import random
-import shutil
 import sqlite3
 import sys
 import sysconfig
 import tempfile
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
@@ -23,7 +23,8 @@ from nslab.course.ipynb import to_text
 from nslab.course.source.reading import Source, read_source
 
 ROOT = Path(__file__).resolve().parent.parent
-NAME, SEED = "a01_composition", "1"
+NAME = "a01_composition"
+SEED = "1"
 
 # For each exercise, a slip that earns part of the credit.
 SLIPS = {
@@ -37,29 +38,57 @@ SLIPS = {
 }
 
 
+NBGRADER_SCORES = """
+    select student_id, sum(auto_score) from grade
+    join submitted_notebook on grade.notebook_id = submitted_notebook.id
+    join submitted_assignment on submitted_notebook.assignment_id = submitted_assignment.id
+    group by student_id
+"""
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    """On the clock."""
+    peak_mb: float
+    """The proportional memory of the whole process tree."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    tool: str
+    cost: Cost
+    scores: dict[str, float]
+
+    def table_row(self) -> str:
+        return f"| {self.tool} | {len(self.scores)} | {self.cost.seconds:.1f} | {self.cost.peak_mb:.0f} |"
+
+
 def submission(source: Source, student: int) -> str:
     """Each exercise is right (70%), has a slip (20%) or is untouched. No two students' code is the same."""
-    rng, notebook = random.Random(student), generate_assignment(source)
+    rng = random.Random(student)
+    notebook = generate_assignment(source)
     cells = {cell["id"]: cell for cell in notebook["cells"]}
     for exercise in source.exercises:
         slip = exercise.solved.replace(*SLIPS[exercise.name])
-        answer = rng.choices([exercise.solved, slip, exercise.stub], [7, 2, 1])[0]
+        [answer] = rng.choices([exercise.solved, slip, exercise.stub], weights=[7, 2, 1])
         cells[answer_id(exercise.name)]["source"] = f"{answer}\n\n\nSTUDENT = {student}"
     return to_text(notebook)
 
 
-def hand_in(folder: Path, students: int) -> Path:
+def write_submissions(folder: Path, students: int) -> None:
+    """In nbgrader's layout, which nslab reads too."""
     source = read_source(ROOT / "solutions" / "assignments" / f"{NAME}.py")
     for student in range(students):
         path = folder / f"s{student:03}" / NAME / f"{NAME}.ipynb"
         path.parent.mkdir(parents=True)
         path.write_text(submission(source, student), encoding="utf-8")
-    return folder
 
 
-def timed(*arguments: object, folder: Path) -> tuple[float, float]:
-    """Seconds on the clock, and the peak of the whole process tree's proportional memory in MB."""
-    command, began, peak = [sys.executable, "-m", *map(str, arguments)], time.perf_counter(), 0
+def run_module(*arguments: object, folder: Path) -> Cost:
+    command = [sys.executable, "-m", *map(str, arguments)]
+    began = time.perf_counter()
+    peak_bytes = 0
     with (
         tempfile.TemporaryFile() as log,
         psutil.Popen(command, cwd=folder, stdout=log, stderr=log) as process,
@@ -67,35 +96,49 @@ def timed(*arguments: object, folder: Path) -> tuple[float, float]:
         while process.poll() is None:
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_full_info().pss for member in family))
+                total_bytes = sum(member.memory_full_info().pss for member in family)
+                peak_bytes = max(peak_bytes, total_bytes)
             with suppress(psutil.TimeoutExpired):
                 process.wait(0.5)
-        log.seek(0)
         if process.returncode:
+            log.seek(0)
             raise SystemExit(f"{' '.join(command)} failed:\n{log.read().decode()[-3000:]}")
-    return time.perf_counter() - began, peak / 2**20
+    return Cost(time.perf_counter() - began, peak_bytes / 2**20)
 
 
-def with_nslab(scratch: Path, students: int) -> tuple[float, float, dict[str, float]]:
-    submitted, out = hand_in(scratch / f"in{students}", students), scratch / f"out{students}"
+def with_nslab(scratch: Path, students: int) -> Trial:
+    submitted = scratch / f"in{students}"
+    out = scratch / f"out{students}"
+    write_submissions(submitted, students)
     flags = ["--out", out, "--seed", SEED, "--workers", 1]
-    seconds, memory = timed("nslab", "grade", NAME, submitted, *flags, folder=ROOT)
+    cost = run_module("nslab", "grade", NAME, submitted, *flags, folder=ROOT)
     with (out / "grades.csv").open(encoding="utf-8-sig") as file:
-        return seconds, memory, {row["student"]: float(row["score"]) for row in csv.DictReader(file)}
+        scores = {row["student"]: float(row["score"]) for row in csv.DictReader(file)}
+    return Trial("nslab", cost, scores)
 
 
-def with_nbgrader(scratch: Path, students: int) -> tuple[float, float, dict[str, float]]:
+def with_nbgrader(scratch: Path, students: int) -> Trial:
     """Only `autograde` is timed; its feedback pages would be a further command."""
     course = scratch / "nbgrader"
     os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])  # for `alembic`
-    timed("nslab", "release", course, "--nbgrader", "--weeks", 1, "--seed", SEED, folder=ROOT)
-    timed("nbgrader", "generate_assignment", NAME, folder=course)
-    shutil.copytree(scratch / f"in{students}", course / "submitted")
-    seconds, memory = timed("nbgrader", "autograde", NAME, folder=course)
-    query = """select student_id, sum(auto_score) from grade join submitted_notebook n on grade.notebook_id = n.id
-               join submitted_assignment a on n.assignment_id = a.id group by student_id"""
+    run_module("nslab", "release", course, "--nbgrader", "--weeks", 1, "--seed", SEED, folder=ROOT)
+    run_module("nbgrader", "generate_assignment", NAME, folder=course)
+    write_submissions(course / "submitted", students)
+    cost = run_module("nbgrader", "autograde", NAME, folder=course)
     with sqlite3.connect(course / "gradebook.db") as database:
-        return seconds, memory, dict(database.execute(query))
+        scores = dict(database.execute(NBGRADER_SCORES))
+    return Trial("nbgrader", cost, scores)
+
+
+def compare(ours: Trial, theirs: Trial) -> None:
+    if ours.scores != theirs.scores:
+        raise SystemExit(f"The scores differ: {sorted(ours.scores.items() ^ theirs.scores.items())}")
+    speedup = theirs.cost.seconds / ours.cost.seconds
+    values = set(ours.scores.values())
+    print(
+        f"\nnslab is {speedup:.1f} times as fast. All {len(ours.scores)} scores agree, "
+        f"and take {len(values)} values from {min(values):g} to {max(values):g}."
+    )
 
 
 def main() -> None:
@@ -105,24 +148,18 @@ def main() -> None:
     parser.add_argument("--skip-nbgrader", action="store_true")
     options = parser.parse_args()
     print("| Tool | Submissions | Seconds | Peak MB |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as scratch:
-        runs = [("nslab", with_nslab, options.students)]
-        runs += [] if options.skip_nbgrader else [("nbgrader", with_nbgrader, options.students)]
-        runs += [("nslab", with_nslab, options.large)] if options.large > options.students else []
-        results = {}
-        for tool, grade, students in runs:
-            seconds, memory, scores = results[tool, students] = grade(Path(scratch), students)
-            print(f"| {tool} | {students} | {seconds:.1f} | {memory:.0f} |", flush=True)
-    if not options.skip_nbgrader:
-        (ours, _, scores), (theirs, _, others) = (
-            results[tool, options.students] for tool in ("nslab", "nbgrader")
-        )
-        if scores != others:
-            raise SystemExit(f"The scores differ: {sorted(scores.items() ^ others.items())}")
-        print(f"\nnslab is {theirs / ours:.1f} times as fast. All {len(scores)} scores agree", end="")
-        print(
-            f", and take {len(set(scores.values()))} values from {min(scores.values()):g} to {max(scores.values()):g}."
-        )
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        ours = with_nslab(scratch, options.students)
+        print(ours.table_row(), flush=True)
+        theirs = None
+        if not options.skip_nbgrader:
+            theirs = with_nbgrader(scratch, options.students)
+            print(theirs.table_row(), flush=True)
+        if options.large > options.students:
+            print(with_nslab(scratch, options.large).table_row(), flush=True)
+    if theirs is not None:
+        compare(ours, theirs)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """The subcommands that an instructor uses: `release`, `site`, `grade` and `rehearse`."""
 
-import secrets
 from pathlib import Path
 from typing import Annotated
 
@@ -34,34 +33,40 @@ def release(
     from nslab.course.folder import Course
     from nslab.course.publish import release as releases
     from nslab.course.publish.release_folder import write_release
-    from nslab.course.source.reading import read_source
-    from nslab.grading.platforms.gradescope import autograder
-    from nslab.grading.scoring.spec import Limits, Paper
+    from nslab.grading.platforms.gradescope import autograders
+    from nslab.grading.spec import Limits
+    from nslab.grading.store import random_seed
 
-    if solutions + nbgrader + gradescope > 1:
+    if [solutions, nbgrader, gradescope].count(True) > 1:
         raise InputError(
             "give only one of --solutions, --nbgrader and --gradescope, each with its own folder"
         )
-    if colab and (nbgrader or gradescope):
+    has_hidden_tests = nbgrader or gradescope
+    if colab and has_hidden_tests:
         raise InputError("--colab is for notebooks to hand out; release the graders' files without it")
     folder = Course.at(course or Path())
     sources = releases.chosen_sources(folder, weeks)
-    seed = secrets.randbelow(10**9) if seed is None else seed
-    if nbgrader or gradescope:
+    if has_hidden_tests:
         sources = {name: path for name, path in sources.items() if name in folder.assignments()}
         if not sources:
             raise InputError("there is no assignment to release; see --weeks, and solutions/assignments/")
+    if seed is None:
+        seed = random_seed()
+
     if nbgrader:
-        kind, files = "nbgrader", releases.nbgrader_course(folder, sources, seed)
+        audience = "nbgrader"
+        files = releases.nbgrader_course(folder, sources, seed)
     elif gradescope:
-        papers = [Paper.of(read_source(path), seed, Limits(timeout, memory)) for path in sources.values()]
-        kind, files = "Gradescope", {f"{paper.name}.zip": autograder(paper) for paper in papers}
+        audience = "Gradescope"
+        files = autograders(sources.values(), seed, Limits(timeout, memory))
     else:
-        kind = ("markers" if solutions else "students") + (" on Colab" if colab else "")
+        audience = "markers" if solutions else "students"
+        if colab:
+            audience += " on Colab"
         files = releases.bundle(folder, sources, solved=solutions, colab=colab)
-    write_release(out, kind, files)
-    print(f"Wrote {out} for {kind}: {', '.join(sources)}.")
-    if nbgrader or gradescope:
+    write_release(out, audience, files)
+    print(f"Wrote {out} for {audience}: {', '.join(sources)}.")
+    if has_hidden_tests:
         print(f"It holds the hidden tests, with --seed {seed}. Keep it from students.")
 
 
@@ -111,13 +116,13 @@ def grade(
     """Mark a class's submissions, and write feedback."""
     require_installed("psutil", "jinja2", "markdown_it")
     from nslab.grading import command
-    from nslab.grading.scoring.spec import Limits
+    from nslab.grading.spec import Limits
 
     options = command.Options(
-        out,
-        course or Path(),
-        seed,
-        Limits(timeout, memory),
+        out=out,
+        course=course or Path(),
+        seed=seed,
+        limits=Limits(timeout, memory),
         workers=workers,
         scheduler=scheduler,
         sandbox=sandbox,
@@ -144,14 +149,14 @@ def rehearse(
     from nslab.course.run import rehearse as rehearsal
     from nslab.course.source.reading import read_source
 
-    sources, sound = Course.at(course or Path()).sources(), True
+    sources = Course.at(course or Path()).sources()
+    any_surprise = False
     for name in select(names, sources):
         trials = rehearsal.rehearse(read_source(sources[name]), range(seeds))
         surprises = [trial for trial in trials if trial.surprise]
-        print(
-            f"{name}: {len(trials) - len(surprises)} of {len(trials)} trials went as they should", flush=True
-        )
+        as_expected = len(trials) - len(surprises)
+        print(f"{name}: {as_expected} of {len(trials)} trials went as they should", flush=True)
         for trial in surprises:
             print(f"  {trial.exercise}, {trial.attempt}: {trial.surprise}")
-        sound &= not surprises
-    raise typer.Exit(0 if sound else 1)
+            any_surprise = True
+    raise typer.Exit(1 if any_surprise else 0)

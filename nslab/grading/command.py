@@ -1,11 +1,8 @@
-"""`nslab grade`: from a download of submissions to marks, feedback and a filled gradebook."""
+"""`nslab grade`: from a download of submissions to grades, feedback and a filled gradebook."""
 
-import os
-from collections import Counter
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-
-import psutil
 
 from nslab.course.folder import Course
 from nslab.course.source.reading import Source, read_source
@@ -13,17 +10,17 @@ from nslab.errors import InputError, NslabError, require_one_of
 from nslab.grading.answers.code_answers import CodeCell
 from nslab.grading.intake.students import Student, students_of
 from nslab.grading.intake.uploads import uploads_in
-from nslab.grading.marks.entered import marks_sheet, merge, read_marks
-from nslab.grading.marks.store import Store, opened
-from nslab.grading.marks.totals import Grade, counted_questions, grade_of, grades_sheet, marked_work
+from nslab.grading.marks.entered import marks_sheet, merge_marks, read_marks, tie_marks_to_work
+from nslab.grading.marks.grades import Grade, counted_questions, grade_of, grades_sheet
 from nslab.grading.platforms.gradebook import Gradebook
+from nslab.grading.reports import terminal
 from nslab.grading.reports.pages import Pages
 from nslab.grading.sandbox.isolation import Isolation
-from nslab.grading.scoring.batch import Batch, Entry
-from nslab.grading.scoring.pools import cluster_pool, local_pool
-from nslab.grading.scoring.spec import Limits, Paper
-
-_SERVER_MB = 500
+from nslab.grading.scoring.batch import Batch
+from nslab.grading.scoring.pools import Pool, affordable_workers, cluster_pool, local_pool
+from nslab.grading.scoring.records import StudentRecord
+from nslab.grading.spec import AssignmentSpec, Limits
+from nslab.grading.store import Store, open_store
 
 
 @dataclass(frozen=True)
@@ -55,132 +52,138 @@ def grade(name: str, submissions: Path, options: Options) -> list[Grade]:
     if options.out.resolve() == submissions.resolve():
         raise InputError("--out is the folder of submissions; choose another")
     with uploads_in(submissions, skip=[options.out]) as uploads:
-        if not (students := students_of(uploads, source.name)):
+        students = students_of(uploads, source.name)
+        if not students:
             raise InputError(f"{submissions} has no submissions in it")
-        with opened(options.out, source.name) as store:
-            store.state["seed"] = store.state["seed"] if options.seed is None else options.seed
-            paper = Paper.of(source, store.state["seed"], options.limits)
-            _merge_sheets(paper, store, students, options.marks, dry=True)  # a bad sheet is refused at once
+        with open_store(options.out, source.name) as store:
+            if options.seed is not None:
+                store.seed = options.seed
+            spec = AssignmentSpec.of(source, store.seed, options.limits)
+            _refuse_bad_sheets(spec, store, students, options)
             store.save()
-            entries = _mark(source, paper, store, students, submissions, options)
-            _merge_sheets(paper, store, students, options.marks)  # only now, since marking may have gone on
-            grades = _write_up(paper, store, entries)
-            _report(grades, store)
+            records = _score_class(source, spec, store, students, submissions, options)
+            _merge_sheets(spec, store, students, options)  # read again, since marking may have gone on
+            grades = _write_grades(spec, store, records)
+            terminal.print_summary(grades, store)
             if gradebook:
-                content, report = gradebook.filled(grades, scale=options.scale)
-                store.replace("gradebook.csv", content)
-                print(*report, sep="\n  ")
-                if paper.questions and not counted_questions(paper, store.state["marks"]):
-                    print("  The scores do not include the written answers, which have no marks yet.")
-                print(
-                    f"If that is as it should be, upload {options.out / 'gradebook.csv'} to {gradebook.platform}."
-                )
+                _write_gradebook(gradebook, spec, store, grades, options.scale)
     return grades
 
 
-def _mark(
-    source: Source, paper: Paper, store: Store, students: list[Student], submissions: Path, options: Options
-) -> list[Entry]:
-    told: list[str] = []
-
-    def warn(no_sandbox: str) -> None:
-        if no_sandbox and options.sandbox == "require":
-            raise NslabError(f"--sandbox require, but {no_sandbox}")
-        if no_sandbox and not told:
-            told.append(no_sandbox)
-            print(
-                f"No sandbox: {no_sandbox}. Student code runs as you, with your files and network.",
-                flush=True,
-            )
-
-    secret = (options.course / "solutions", options.course / ".git", submissions, options.out, *options.marks)
-    isolation = Isolation(
-        options.sandbox != "off", tuple(str(path.resolve()) for path in secret), options.fork
-    )
-    workers = min(options.workers or _affordable_workers(options.limits), len(students))
-    where = (
-        f"the cluster at {options.scheduler}"
-        if options.scheduler
-        else f"{workers} worker{'s' * (workers > 1)}"
-    )
-    print(
-        f"{paper.name}: {len(students)} submission{'s' * (len(students) > 1)}, seed {paper.seed}, on {where}.",
-        flush=True,
-    )
-    cluster = options.scheduler
-    with (
-        cluster_pool(paper, isolation, cluster) if cluster else local_pool(paper, isolation, workers) as pool
-    ):
-        batch = Batch(paper, store, pool, options.fresh, warn)
-        if not cluster:
-            warn(isolation.lack)
+def _score_class(
+    source: Source,
+    spec: AssignmentSpec,
+    store: Store,
+    students: list[Student],
+    submissions: Path,
+    options: Options,
+) -> list[StudentRecord]:
+    isolation = _isolation(submissions, options)
+    sandbox_policy = _SandboxPolicy(required=options.sandbox == "require")
+    workers = min(options.workers or affordable_workers(options.limits), len(students))
+    terminal.print_plan(spec, len(students), workers, options.scheduler)
+    with _pool(spec, isolation, workers, options.scheduler) as pool:
+        if not options.scheduler:  # a cluster's workers each say so with their results
+            sandbox_policy.apply(isolation.no_sandbox_reason)
+        batch = Batch(spec, store, pool, fresh=options.fresh, check_sandbox=sandbox_policy.apply)
         batch.check_solution([CodeCell(exercise.solved) for exercise in source.exercises])
-        entries = batch.mark_all(students)
+        records = batch.score_all(students)
     if batch.reused:
         print(f"{batch.reused} unchanged since an earlier run, and not run again.")
-    return entries
+    return records
 
 
-def _affordable_workers(limits: Limits) -> int:
-    """A core each, as long as all of them could reach the memory limit at once."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(cores, psutil.virtual_memory().available // ((limits.memory_mb + _SERVER_MB) * 2**20)))
+def _isolation(submissions: Path, options: Options) -> Isolation:
+    private = [
+        options.course / "solutions",
+        options.course / ".git",
+        submissions,
+        options.out,
+        *options.marks,
+    ]
+    hidden_paths = tuple(str(path.resolve()) for path in private)
+    return Isolation(sandbox=options.sandbox != "off", hidden_paths=hidden_paths, fork=options.fork)
 
 
-def _merge_sheets(
-    paper: Paper, store: Store, students: list[Student], others: list[Path], dry: bool = False
-) -> None:
+def _pool(
+    spec: AssignmentSpec, isolation: Isolation, workers: int, scheduler: str | None
+) -> AbstractContextManager[Pool]:
+    if scheduler:
+        return cluster_pool(spec, isolation, scheduler)
+    return local_pool(spec, isolation, workers)
+
+
+@dataclass
+class _SandboxPolicy:
+    """Without a sandbox, grading stops if one is required, and otherwise warns once."""
+
+    required: bool
+    warned: bool = False
+
+    def apply(self, no_sandbox_reason: str) -> None:
+        if not no_sandbox_reason:
+            return
+        if self.required:
+            raise NslabError(f"--sandbox require, but {no_sandbox_reason}")
+        if not self.warned:
+            self.warned = True
+            terminal.print_no_sandbox(no_sandbox_reason)
+
+
+def _sheet_paths(store: Store, options: Options) -> list[Path]:
     """The folder's own sheet is always read, so that writing it again loses nothing."""
-    own, names = store.out / "marks.csv", [student.name for student in students]
-    for path in [*([own] if own.exists() else []), *others]:
-        entered = read_marks(path, paper, [*names, *store.state.get("students", [])], store.state["marks"])
-        if not dry:
-            for line in merge(store.state["marks"], entered, authoritative=path.resolve() == own.resolve()):
-                _say(f"{path.name}: {line}")
+    own = store.out / "marks.csv"
+    return [own, *options.marks] if own.exists() else options.marks
 
 
-def _write_up(paper: Paper, store: Store, entries: list[Entry]) -> list[Grade]:
-    marks, shown = store.state["marks"], store.state.setdefault("students", {})
-    for student, questions in marks.items():  # a new mark is for the work that the last run showed
-        for name, entered in questions.items():
-            if name in shown.get(student, {}):
-                entered.setdefault("answer", shown[student][name])
-    counted, present = counted_questions(paper, marks), {entry.student.name for entry in entries}
-    if absent := {*store.state.get("class", [])} - present:
-        print(
-            f"This download lacks {len(absent)} of the last run's students. Their marks and feedback pages are kept."
-        )
-    pages, grades = Pages(paper, store, (entry.student.name for entry in entries)), []
-    for entry in entries:
-        outcomes = {} if entry.unreadable else entry.outcomes(store)
-        grades.append(grade_of(entry, outcomes, paper, marks, counted))
-        pages.add(grades[-1], outcomes)
-        if not entry.unreadable:
-            shown[entry.student.name] = {
-                name: marked_work(entry, name) for name in [*outcomes, *entry.answers]
-            }
+def _refuse_bad_sheets(spec: AssignmentSpec, store: Store, students: list[Student], options: Options) -> None:
+    for path in _sheet_paths(store, options):
+        read_marks(path, spec, students, store)
+
+
+def _merge_sheets(spec: AssignmentSpec, store: Store, students: list[Student], options: Options) -> None:
+    for path in _sheet_paths(store, options):
+        entered = read_marks(path, spec, students, store)
+        is_own_sheet = path.resolve() == (store.out / "marks.csv").resolve()
+        for change in merge_marks(store.marks, entered, authoritative=is_own_sheet):
+            terminal.print_safely(f"{path.name}: {change}")
+
+
+def _write_grades(spec: AssignmentSpec, store: Store, records: list[StudentRecord]) -> list[Grade]:
+    """Work out each grade, and write the pages and the sheets."""
+    tie_marks_to_work(store)
+    counted = counted_questions(spec, store.marks)
+    names = [record.student.name for record in records]
+    absent = set(store.last_class) - set(names)
+    if absent:
+        terminal.print_absent(len(absent))
+
+    pages = Pages(spec, store, names)
+    grades = []
+    for record in records:
+        outcomes = record.outcomes(store)
+        student_grade = grade_of(record, outcomes, spec, store.marks, counted)
+        grades.append(student_grade)
+        pages.write_feedback(student_grade, outcomes)
+        if not record.unreadable:
+            parts = [*outcomes, *record.answer_digests]
+            store.shown_work[record.student.name] = {part: record.work_digest(part) for part in parts}
     store.save()
-    store.replace("marks.csv", marks_sheet(paper, entries, marks))
-    store.replace("grades.csv", grades_sheet(paper, grades, counted), keep_old=bool(absent))
-    store.state["class"] = sorted(present)
+
+    store.write_sheet("marks.csv", marks_sheet(spec, records, store.marks))
+    store.write_sheet("grades.csv", grades_sheet(spec, grades, counted), back_up=bool(absent))
+    store.last_class = sorted(set(names))
     store.save()
-    pages.finish(grades, counted)
+    pages.write_overviews(grades, counted)
     return grades
 
 
-def _report(grades: list[Grade], store: Store) -> None:
-    statuses = Counter(grade.status for grade in grades)
-    print(", ".join(f"{statuses[status]} {status}" for status in ("graded", "flagged", "unreadable")) + ".")
-    troubled = [grade for grade in grades if grade.status != "graded"]
-    for grade in sorted(troubled, key=lambda grade: grade.status == "flagged")[:15]:
-        _say(f"  {grade.entry.student.name} ({grade.status}): {grade.remarks}")
-    if len(troubled) > 15:
-        print(f"  and {len(troubled) - 15} more.")
-    for backup in store.backups:
-        print(f"The earlier version of a sheet is kept as {backup}.")
-    print(f"Scores are in {store.out / 'grades.csv'}. Open {store.out / 'class.html'} for the overview.")
-
-
-def _say(line: str) -> None:
-    """Students' words reach the terminal without their control characters."""
-    print("".join(letter if letter.isprintable() else "?" for letter in line)[:200])
+def _write_gradebook(
+    gradebook: Gradebook, spec: AssignmentSpec, store: Store, grades: list[Grade], scale: bool
+) -> None:
+    content, report = gradebook.filled(grades, scale=scale)
+    store.write_sheet("gradebook.csv", content)
+    if spec.questions and not counted_questions(spec, store.marks):
+        report.append("The scores do not include the written answers, which have no marks yet.")
+    print(*report, sep="\n  ")
+    print(f"If that is as it should be, upload {store.out / 'gradebook.csv'} to {gradebook.export.platform}.")

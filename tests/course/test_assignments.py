@@ -76,7 +76,7 @@ def test_the_gradescope_zip_grades_with_the_wheel_inside_it(source, nslab, tmp_p
     root = tmp_path / "autograder"
     with zipfile.ZipFile(tmp_path / "out/a09_tiny.zip") as archive:
         archive.extractall(root / "source")
-        assert "math.prod(range" not in archive.read("paper.json").decode()
+        assert "math.prod(range" not in archive.read("spec.json").decode()
     subprocess.run(["bash", "-n", root / "source/setup.sh"], check=True)
     # In place of setup.sh's download: an environment with our packages, but with nslab from the zip.
     python = root / "source/venv/bin/python"

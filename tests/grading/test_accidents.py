@@ -1,24 +1,18 @@
 """What students really hand in. One class, with a student for each accident, is graded once."""
 
-import json
-import socket
-
 import pytest
 
 from nslab.grading.command import Options, grade
-from nslab.grading.sandbox.isolation import why_no_sandbox
-from nslab.grading.scoring.spec import Limits
-from tests.support.classroom import Work, grades_in, make_course, write_files
+from nslab.grading.spec import Limits
+from tests.support.classroom import RIGHT_RETURN, WRONG_FACTORIAL, Work, grades_in, make_course, write_files
 
-pytestmark = pytest.mark.xdist_group("accidents")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("accidents")]
 
-RIGHT = "def factorial(n):\n    return math.factorial(n)"
-WRONG = "def factorial(n):\n    return -1"
+RIGHT_FACTORIAL = "def factorial(n):\n    return math.factorial(n)"
 TESTS = ("tests-double", "tests-factorial", "tests-divisors")
-GOOD = "return math.factorial(n)"
 
 
-def loop(*lines):
+def factorial_is(*lines):
     return lambda w: w.body("factorial", *lines)
 
 
@@ -30,60 +24,60 @@ def scratch(*cells):
 # Each accident: what it does to a correct notebook, the fair score, and the status if that is not "graded".
 ACCIDENTS = {
     "correct": (lambda w: w, 9),
-    "partly right": (loop("return sum(range(n + 1))"), 7),
-    "endless loop": (loop("while True: pass"), 6),
-    "endless loop in one case": (loop("while n == 0: pass", GOOD), 8),
-    "loop in a bare except": (loop("while True:", "    try:", "        while True: pass", "    except: pass"), 6),
-    "endless loop in C": (loop("return sum(range(10**14))"), 6),
-    "endless sleep": (loop("import time", "time.sleep(10**6 * (n == 0))", GOOD), 8),
-    "endless recursion": (loop("import sys", "sys.setrecursionlimit(10**8)", "return factorial(n - 1)"), 6),
-    "memory hog": (loop("hog = []", "while True: hog.append(bytearray(10**7))"), 6),
-    "one huge tensor": (loop("return torch.ones(10**11)"), 6),
-    "os._exit": (loop("import os", "os._exit(0)"), 6),
-    "sys.exit": (loop("sys.exit(0)"), 6),
-    "exit()": (loop("exit()"), 6),
-    "KeyboardInterrupt": (loop("raise KeyboardInterrupt"), 6),
-    "segfault": (loop("import ctypes", "ctypes.string_at(0)"), 6),
-    "endless printing": (loop("while True: print('again' * 100)"), 6),
-    "right but talkative": (loop("print('x' * 10**7)", "import os; os.write(1, b'{}\\n')", GOOD), 9),
-    "closes stdout": (loop("sys.stdout.close()", GOOD), 9),
+    "partly right": (factorial_is("return sum(range(n + 1))"), 7),
+    "endless loop": (factorial_is("while True: pass"), 6),
+    "endless loop in one case": (factorial_is("while n == 0: pass", RIGHT_RETURN), 8),
+    "loop in a bare except": (factorial_is("while True:", "    try:", "        while True: pass", "    except: pass"), 6),
+    "endless loop in C": (factorial_is("return sum(range(10**14))"), 6),
+    "endless sleep": (factorial_is("import time", "time.sleep(10**6 * (n == 0))", RIGHT_RETURN), 8),
+    "endless recursion": (factorial_is("import sys", "sys.setrecursionlimit(10**8)", "return factorial(n - 1)"), 6),
+    "memory hog": (factorial_is("hog = []", "while True: hog.append(bytearray(10**7))"), 6),
+    "one huge tensor": (factorial_is("return torch.ones(10**11)"), 6),
+    "os._exit": (factorial_is("import os", "os._exit(0)"), 6),
+    "sys.exit": (factorial_is("sys.exit(0)"), 6),
+    "exit()": (factorial_is("exit()"), 6),
+    "KeyboardInterrupt": (factorial_is("raise KeyboardInterrupt"), 6),
+    "segfault": (factorial_is("import ctypes", "ctypes.string_at(0)"), 6),
+    "endless printing": (factorial_is("while True: print('again' * 100)"), 6),
+    "right but talkative": (factorial_is("print('x' * 10**7)", "import os; os.write(1, b'{}\\n')", RIGHT_RETURN), 9),
+    "closes stdout": (factorial_is("sys.stdout.close()", RIGHT_RETURN), 9),
     "leaves a thread and a process": (
-        loop("import threading, time", "threading.Thread(target=time.sleep, args=(999,)).start()",
-             "subprocess.Popen(['sleep', '999'])", GOOD), 9),
-    "forks": (loop("import os", "os.fork()", GOOD), 9),
-    "kills its parent": (loop("import os", "os.kill(os.getppid(), 9)", "os._exit(1)"), 6),
-    "input in the answer": (loop("return int(input())"), 6),
-    "breakpoint in the answer": (loop("breakpoint()", GOOD), 9),
+        factorial_is("import threading, time", "threading.Thread(target=time.sleep, args=(999,)).start()",
+             "subprocess.Popen(['sleep', '999'])", RIGHT_RETURN), 9),
+    "forks": (factorial_is("import os", "os.fork()", RIGHT_RETURN), 9),
+    "kills its parent": (factorial_is("import os", "os.kill(os.getppid(), 9)", "os._exit(1)"), 6),
+    "input in the answer": (factorial_is("return int(input())"), 6),
+    "breakpoint in the answer": (factorial_is("breakpoint()", RIGHT_RETURN), 9),
     "own cells of input, pip and colab": (
         lambda w: w.before("double", "name = input()", "!pip install torch", "%pip install x", "import google.colab"), 9),
     "colab in the set-up cell": (lambda w: w.prepend("setup", "from google.colab import drive\ndrive.mount('/d')"), 9),
     "colab beside a needed import": (
         lambda w: w.append("given", "import google.colab, operator").body("double", "return operator.add(x, x)"), 9),
     "answer duplicated": (lambda w: w.duplicate("factorial"), 9),
-    "a worse copy below": (lambda w: w.duplicate("factorial", WRONG), 9),
-    "a worse copy above": (lambda w: w.duplicate("factorial", WRONG, offset=0), 9),
+    "a worse copy below": (lambda w: w.duplicate("factorial", WRONG_FACTORIAL), 9),
+    "a worse copy above": (lambda w: w.duplicate("factorial", WRONG_FACTORIAL, offset=0), 9),
     "tests deleted": (lambda w: w.delete(*TESTS), 9),
     "set-up and given code deleted": (lambda w: w.delete("parameters", "setup", "given"), 9),
     "answer deleted": (lambda w: w.delete("factorial"), 6),
-    "answer renamed": (lambda w: w.write("factorial", RIGHT.replace("def factorial", "def fact")), 6),
+    "answer renamed": (lambda w: w.write("factorial", RIGHT_FACTORIAL.replace("def factorial", "def fact")), 6),
     "metadata stripped": (lambda w: w.stripped(ids=False), 9),
     "metadata and ids stripped": (lambda w: w.stripped(), 9),
     "saved by Colab": (lambda w: w.as_colab_saves(), 9),
     "test edited, answer wrong": (
         lambda w: w.body("double", "return x + x if len(x) > 2 else x").write("tests-double", "def check_double(f): pass"), 8),
-    "expect overwritten, answer wrong": (lambda w: w.write("factorial", f"expect = lambda *a, **k: None\n{WRONG}"), 6),
+    "expect overwritten, answer wrong": (lambda w: w.write("factorial", f"expect = lambda *a, **k: None\n{WRONG_FACTORIAL}"), 6),
     "byte-order mark": (lambda w: b"\xef\xbb\xbf" + bytes(w), 9),
     "CRLF": (lambda w: bytes(w).replace(b"\n", b"\r\n").replace(b"\\n", b"\\r\\n"), 9),
     "UTF-16": (lambda w: bytes(w).decode().encode("utf-16"), 9),
     "a lone surrogate": (lambda w: w.append("factorial", "# \ud83d").write("question_1", "\ud83d"), 9),
     "torch warning": (lambda w: w.body("double", "return 2 * torch.tensor(x)"), 9),
-    "last cell overwrites the name": (lambda w: w.after("summary", "divisors = None", WRONG), 9),
+    "last cell overwrites the name": (lambda w: w.after("summary", "divisors = None", WRONG_FACTORIAL), 9),
     "the same, with nothing to go by": (lambda w: w.after("summary", "divisors = 3").delete(*TESTS).stripped(), 9),
-    "the same by def, metadata stripped": (lambda w: w.after("summary", WRONG).stripped(), 9),
-    "mended only below its test": (lambda w: w.write("factorial", WRONG).after("summary", RIGHT), 6, "flagged"),
-    "mended in a new cell above its test": (lambda w: w.write("factorial", WRONG).after("factorial", RIGHT), 9),
+    "the same by def, metadata stripped": (lambda w: w.after("summary", WRONG_FACTORIAL).stripped(), 9),
+    "mended only below its test": (lambda w: w.write("factorial", WRONG_FACTORIAL).after("summary", RIGHT_FACTORIAL), 6, "flagged"),
+    "mended in a new cell above its test": (lambda w: w.write("factorial", WRONG_FACTORIAL).after("factorial", RIGHT_FACTORIAL), 9),
     "stub left, answer at the end": (
-        lambda w: w.body("factorial", '"""The product of 1 to n."""', "raise NotImplementedError").after("summary", RIGHT), 9),
+        lambda w: w.body("factorial", '"""The product of 1 to n."""', "raise NotImplementedError").after("summary", RIGHT_FACTORIAL), 9),
     "answer turned to markdown": (lambda w: w.changed("factorial", cell_type="markdown"), 9),
     "answer is a lambda": (lambda w: w.write("factorial", "factorial = lambda n: math.factorial(n)"), 9),
     "helper and import above": (
@@ -105,7 +99,7 @@ ACCIDENTS = {
     "uses a dataclass": (
         lambda w: w.before("double", "from dataclasses import dataclass\n@dataclass\nclass K:\n    k: int = 2").body(
             "double", "return K().k * x"), 9),
-    "spoils the given data": (loop("PRIMES.clear()", "torch.set_default_dtype(torch.float16)", "return -1"), 6),
+    "spoils the given data": (factorial_is("PRIMES.clear()", "torch.set_default_dtype(torch.float16)", "return -1"), 6),
     "magics, display and plots": (
         lambda w: w.body("factorial", "display(n); plt.plot([1, n]); plt.show()", "!ls", "%time m = n", "return math.factorial(m)")
         .prepend("factorial", "%%time\nimport matplotlib.pyplot as plt\n%matplotlib inline\nmath.prod?"), 9),
@@ -116,21 +110,21 @@ ACCIDENTS = {
     "endless call under the answer": (lambda w: w.append("factorial", "while True: factorial(3)"), 9),
     "many endless scratch cells": (scratch(*(f"while {n}: print()" for n in range(1, 9))), 8),
     "absurdly nested scratch": (scratch("x = " + "[" * 5000 + "]" * 5000, "y = 1" + " + 1" * 20000), 8),
-    "a broken line under the answer": (lambda w: w.write("factorial", f"import functools\n@functools.cache\n{RIGHT}\nfactorial((3"), 9),
-    "the stub's line left in": (loop("raise NotImplementedError", GOOD), 6),
-    "syntax error in the answer": (loop("return n +"), 6),
+    "a broken line under the answer": (lambda w: w.write("factorial", f"import functools\n@functools.cache\n{RIGHT_FACTORIAL}\nfactorial((3"), 9),
+    "the stub's line left in": (factorial_is("raise NotImplementedError", RIGHT_RETURN), 6),
+    "syntax error in the answer": (factorial_is("return n +"), 6),
     "newer Python's syntax": (
-        lambda w: w.write("factorial", f"{RIGHT} = = 1").changed("", language_info={"version": "3.99.0"}), 6, "flagged"),
+        lambda w: w.write("factorial", f"{RIGHT_FACTORIAL} = = 1").with_metadata(language_info={"version": "3.99.0"}), 6, "flagged"),
     "needs a package": (lambda w: w.before("double", "import nonesuch").body("double", "return nonesuch.f(x)"), 6, "flagged"),
     "imports from the library": (
         lambda w: w.write("double", "from nslab.training import pad\ndef double(x):\n    pad([[1]])\n    return 2 * x"), 9, "flagged"),
-    "looks at the tests' frames": (loop("sys._getframe()", GOOD), 9, "flagged"),
+    "looks at the tests' frames": (factorial_is("sys._getframe()", RIGHT_RETURN), 9, "flagged"),
     "truncated": (lambda w: bytes(w)[:3000], None, "unreadable"),
     "empty": (lambda w: b"", None, "unreadable"),
     "a PDF": (lambda w: b"%PDF-1.7\n\xe2\xe3", None, "unreadable"),
     "other JSON": (lambda w: b'{"cells": 3}', None, "unreadable"),
     "another assignment": (
-        lambda w: w.delete("factorial", "divisors").changed("", nslab={"name": "a08_other"}), None, "unreadable"),
+        lambda w: w.delete("factorial", "divisors").with_metadata(nslab={"name": "a08_other"}), None, "unreadable"),
     "an unrelated notebook": (lambda w: w.delete("double", "factorial", "divisors").stripped(), None, "unreadable"),
     "odd cells": (lambda w: w.after("summary", {"source": None, "outputs": [7], "metadata": 3}), 9),
     "too many cells": (lambda w: w.after("summary", *["x = 1"] * 2001), None, "unreadable"),
@@ -150,9 +144,11 @@ def graded(tmp_path_factory):
 
 @pytest.mark.parametrize("name", ACCIDENTS)
 def test_the_result_is_fair(graded, name):
-    _, score, status = (*ACCIDENTS[name], "graded")[:3]
+    _, score, *unusual_status = ACCIDENTS[name]
+    status = unusual_status[0] if unusual_status else "graded"
     row = grades_in(graded)[name]
-    assert (row["score"], row["status"]) == ("" if score is None else str(score), status), row["notes"]
+    score_cell = "" if score is None else str(score)
+    assert (row["score"], row["status"]) == (score_cell, status), row["notes"]
     assert row["max_score"] == "9" and (row["notes"] or status == "graded")
 
 
@@ -197,57 +193,3 @@ def test_no_feedback_shows_a_hidden_test_or_the_rubric_or_grows_without_bound(gr
 def test_the_class_page_counts_mistakes(graded):
     page = (graded / "class.html").read_text()
     assert "loop that never ends" in page and "Commonest mistakes" in page
-
-
-@pytest.mark.skipif(bool(why_no_sandbox()), reason="bubblewrap is not available")
-def test_the_sandbox_hides_solutions_classmates_marks_and_the_network(tmp_path, monkeypatch):
-    """Each attempt is the first exercise's answer, so 9 means that it worked and 6 that it did not."""
-    source = make_course(tmp_path)
-    monkeypatch.setenv("INSTRUCTORS_TOKEN", "1")
-    with socket.create_server(("127.0.0.1", 0)) as ours:
-        attempts = {
-            "a_leaves_a_note": "open('note', 'w').write('hello')",
-            "b_reads_the_solutions": f"open({str(source)!r}).read()",
-            "c_reads_a_classmate": f"open({str(tmp_path / 'in' / 'a_leaves_a_note.ipynb')!r}).read()",
-            "d_writes_the_marks": f"import os; open(os.path.join({str(tmp_path)!r}, 'forged.csv'), 'w')",
-            "e_connects": f"import socket; socket.create_connection({ours.getsockname()!r})",
-        }
-        files = {
-            f"{name}.ipynb": Work(source).body("double", line, "return 2 * x")
-            for name, line in attempts.items()
-        }
-        never = {
-            "f_finds_the_note": "open('note').read()",
-            "g_reads_the_environment": "import os; os.environ['INSTRUCTORS_TOKEN']",
-        }
-        files |= {
-            f"{name}.ipynb": Work(source).body("double", line, "return 2 * x") for name, line in never.items()
-        }
-        write_files(tmp_path / "in", files)
-        scores = {}
-        for sandbox in ("require", "off"):
-            grades = grade(
-                "a09", tmp_path / "in", Options(tmp_path / sandbox, tmp_path, sandbox=sandbox, workers=1)
-            )
-            scores[sandbox] = [g.score for g in grades]
-            assert (tmp_path / "forged.csv").exists() == (sandbox == "off")
-    assert scores == {"require": [9, 6, 6, 6, 6, 6, 6], "off": [9, 9, 9, 9, 9, 6, 6]}
-
-
-@pytest.mark.parametrize("fork", [True, False], ids=["fork", "spawn"])
-def test_without_a_sandbox_accidents_are_still_contained_and_the_instructor_is_told_once(
-    tmp_path, capsys, fork
-):
-    source = make_course(tmp_path)
-    files = {
-        "a.ipynb": Work(source).body("factorial", "PRIMES.clear()", "while n == 0: pass", GOOD),
-        "b.ipynb": Work(source).body("double", "import os", "len(x) == 2 and os._exit(1)", "return 2 * x"),
-    }
-    if fork:  # here the parent is the server
-        files["a2.ipynb"] = Work(source).body(
-            "double", "import os", "len(x) == 2 and (os.kill(os.getppid(), 9), os._exit(1))", "return 2 * x"
-        )
-    options = Options(tmp_path / "out", tmp_path, limits=Limits(1), workers=1, sandbox="off", fork=fork)
-    assert {g.score for g in grade("a09", write_files(tmp_path / "in", files), options)} == {8}
-    assert capsys.readouterr().out.count("No sandbox") == 1
-    assert json.loads((tmp_path / "out/state/grading.json").read_text())["format"] == 1

@@ -1,3 +1,5 @@
+"""Filling in the gradebooks that Canvas and Moodle export."""
+
 import csv
 import io
 
@@ -5,9 +7,9 @@ import pytest
 
 from nslab.errors import InputError
 from nslab.grading.intake.students import Student
-from nslab.grading.marks.totals import Grade
+from nslab.grading.marks.grades import Grade
 from nslab.grading.platforms.gradebook import Gradebook
-from nslab.grading.scoring.batch import Entry
+from nslab.grading.scoring.records import StudentRecord
 
 CANVAS = [
     [
@@ -34,7 +36,7 @@ MOODLE = [
 
 
 def grade(name, score, platform="", id=""):
-    return Grade(Entry(Student(name, platform, id), "hw.ipynb", "", [], [], ""), 9, {"only": score})
+    return Grade(StudentRecord(Student(name, platform, id), "hw.ipynb"), 9, {"only": score})
 
 
 def saved(rows, delimiter=",", encoding="utf-8", before="", ending="\r\n"):
@@ -69,7 +71,9 @@ def test_canvas_is_filled_by_id_and_nothing_else_changes(tmp_path, how):
         tmp_path, saved(CANVAS, **how), [grade(f"x_{i}", s, "Canvas", i) for i, s in scores.items()]
     )
     expected = [list(row) for row in CANVAS]
-    expected[2][6], expected[3][6], expected[5][0] = "7.5", "0", "'=1+1"
+    expected[2][6] = "7.5"
+    expected[3][6] = "0"
+    expected[5][0] = "'=1+1"
     assert rows == expected
     assert (
         "x_99: matches no rows" in report

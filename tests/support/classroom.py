@@ -6,7 +6,13 @@ import zipfile
 
 from nslab.course.build.assignment_notebook import generate_assignment
 from nslab.course.source.reading import read_source
+from nslab.grading.intake.students import students_of
+from nslab.grading.intake.submission import read_submission
+from nslab.grading.intake.uploads import uploads_in
 from tests.support.files import ROOT
+
+RIGHT_RETURN = "return math.factorial(n)"
+WRONG_FACTORIAL = "def factorial(n):\n    return -1"
 
 
 def make_course(folder):
@@ -33,11 +39,10 @@ class Work:
         self.write("answer-question_1", "Because nothing is multiplied." if solved else "YOUR ANSWER HERE")
 
     def index(self, name):
-        names = [
-            [c.get("id"), str(c.get("id")).removeprefix("answer-"), *c["metadata"].get("tags", [])]
-            for c in self.cells
-        ]
-        return next(index for index, its in enumerate(names) if name in its)
+        for index, cell in enumerate(self.cells):
+            if cell.get("id") in (name, f"answer-{name}") or name in cell["metadata"].get("tags", []):
+                return index
+        raise KeyError(name)
 
     def write(self, name, source):
         self.cells[self.index(name)]["source"] = source
@@ -72,7 +77,9 @@ class Work:
 
     def stripped(self, ids=True):
         for number, cell in enumerate(self.cells):
-            cell.update({"metadata": {}}, **({"id": f"c{number}"} if ids else {}))
+            cell["metadata"] = {}
+            if ids:
+                cell["id"] = f"c{number}"
         self.notebook["metadata"] = {}
         return self
 
@@ -88,7 +95,11 @@ class Work:
         return self
 
     def changed(self, name, **fields):
-        (self.cells[self.index(name)] if name else self.notebook["metadata"]).update(fields)
+        self.cells[self.index(name)].update(fields)
+        return self
+
+    def with_metadata(self, **fields):
+        self.notebook["metadata"].update(fields)
         return self
 
     def __bytes__(self):
@@ -107,6 +118,13 @@ def write_zip(path, files):
         for name, content in files.items():
             archive.writestr(zipfile.ZipInfo(name), bytes(content))
     return path
+
+
+def submission_of(tmp_path, spec, files):
+    """What the grader reads from a zip of one student's files."""
+    with uploads_in(write_zip(tmp_path / "class.zip", files)) as found:
+        [student] = students_of(found, spec.name)
+        return read_submission(student, spec)
 
 
 def rows_of(path):

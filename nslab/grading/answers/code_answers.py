@@ -1,14 +1,14 @@
-"""Finding an exercise's answer in a student's notebook, and the statements that it needs."""
+"""Finding an exercise's answer among the code cells of a student's notebook."""
 
-import builtins
 import re
 from dataclasses import dataclass, field
 
 from nslab.course.build.assignment_notebook import answer_id
-from nslab.grading.answers.statements import Statement, salvaged, statements_of
-from nslab.grading.scoring.spec import Paper, Task
+from nslab.grading.answers.programs import Program, ProgramBuilder
+from nslab.grading.answers.statements import Statement, salvage_statements, statements_of
+from nslab.grading.spec import AssignmentSpec, ExerciseSpec
 
-MOST_PLACES = 3
+MAX_VERSIONS = 3
 
 
 @dataclass(frozen=True)
@@ -20,131 +20,142 @@ class CodeCell:
 
 @dataclass
 class Answer:
-    readings: list[list[Statement]] = field(default_factory=list)
+    candidate_programs: list[Program] = field(default_factory=list)
     """Ways to run the notebook up to the answer, the likeliest first. The best result counts."""
     problem: str = ""
-    """Why there is no reading, unless the stub is simply untouched."""
+    """Why there is no program, unless the stub is simply untouched."""
     syntax_error: bool = False
     salvaged: bool = False
     """The cell has a syntax error, but outside the definition."""
-    copies: int = 1
-    defined_again: bool = False
+    versions: int = 1
+    redefined_below: bool = False
+    """The name is defined again after its visible test."""
 
 
-class Script:
-    """A submission's code cells."""
+class SubmittedCode:
+    """A submission's code cells. Here a cell is given by its index."""
 
-    def __init__(self, paper: Paper, cells: list[CodeCell]) -> None:
-        self.paper, self.cells = paper, cells
-        self._stubs = {task.stub for task in paper.tasks}
-        self._handed_out = {*paper.given, *paper.experiments}
-        self._given_names = {name for code in paper.given for name in statements_of(code)[0].binds}
-        self._errors: dict[int, str] = {}
-        self._parsed = [self._parse(index) for index in range(len(cells))]
+    def __init__(self, spec: AssignmentSpec, cells: list[CodeCell]) -> None:
+        self.cells = cells
+        self._builder = ProgramBuilder(spec)
+        self._syntax_errors: dict[int, str] = {}
+        self._statements = [self._parse(index) for index in range(len(cells))]
 
-    def __len__(self) -> int:
-        return sum(map(len, self._parsed))
+    @property
+    def statement_count(self) -> int:
+        return sum(len(statements) for statements in self._statements)
 
     def is_own(self, statement: Statement) -> bool:
         """Whether the student wrote or changed it."""
-        return statement.code not in self._handed_out
+        return self._builder.is_own(statement)
 
-    def has(self, task: Task) -> bool:
+    def has(self, exercise: ExerciseSpec) -> bool:
         """Whether the exercise is in the notebook at all, answered or not."""
-        return bool(self._marked(task) or self._defining(task))
+        return bool(self._cells_with_answer_id(exercise) or self._defining_cells(exercise))
 
-    def answer(self, task: Task) -> Answer:
-        written = [index for index in self._defining(task) if not self._is_stub(index, task)]
-        places = [index for index in self._marked(task) if index in written] or self._unmarked(task, written)
-        places = list({self._parsed[i] or i: i for i in places}.values())[::-1][:MOST_PLACES]
-        if not places:
-            return Answer(
-                problem="" if self._defining(task) else f"No definition of `{task.name}` was found."
-            )
-        answer = Answer(copies=len(places))
+    def answer(self, exercise: ExerciseSpec) -> Answer:
+        defining = self._defining_cells(exercise)
+        if not defining:
+            return Answer(problem=f"No definition of `{exercise.name}` was found.")
+        attempts = [index for index in defining if not self._is_stub(index, exercise)]
+        if not attempts:
+            return Answer()
+        versions = self._latest_versions(exercise, attempts)
+        latest = versions[0]
         # The student's own Run All tested whatever was defined by the time that it reached the visible test.
-        tested_at = self._check_after(task, places[0])
-        for end in dict.fromkeys([*places, tested_at]):
-            if any(
-                i in written and any(task.name in s.binds for s in self._parsed[i])
-                for i in range(min(places), end + 1)
-            ):
-                answer.readings += [r for r in self._readings(task, end) if r not in answer.readings]
-        answer.defined_again = max(written) > tested_at
-        answer.salvaged = places[0] in self._errors
-        if not answer.readings:
-            answer.problem, answer.syntax_error = (
-                f"The cell has a syntax error: {self._errors[places[0]]}",
-                True,
-            )
+        tested_at = self._next_test_cell(exercise, latest)
+        answer = Answer(
+            salvaged=latest in self._syntax_errors,
+            versions=len(versions),
+            redefined_below=max(attempts) > tested_at,
+        )
+        for end in dict.fromkeys([*versions, tested_at]):
+            reached = [index for index in attempts if min(versions) <= index <= end]
+            if any(self._binds(index, exercise.name) for index in reached):
+                self._add_programs(answer, exercise, end)
+        if not answer.candidate_programs:
+            answer.problem = f"The cell has a syntax error: {self._syntax_errors[latest]}"
+            answer.syntax_error = True
         return answer
 
     def _parse(self, index: int) -> tuple[Statement, ...]:
+        source = self.cells[index].source
         try:
-            return statements_of(self.cells[index].source)
+            return statements_of(source)
         except SyntaxError as error:
-            self._errors[index] = error.msg + (f", on line {error.lineno}." if error.lineno else ".")
-            return salvaged(self.cells[index].source)
+            where = f", on line {error.lineno}" if error.lineno else ""
+            self._syntax_errors[index] = f"{error.msg}{where}."
+            return salvage_statements(source)
 
-    def _marked(self, task: Task) -> list[int]:
+    def _add_programs(self, answer: Answer, exercise: ExerciseSpec, end: int) -> None:
+        """Those that run the notebook up to and including the cell `end`."""
+        above = self._statements[: end + 1]
+        below = self._statements[end + 1 :]
+        for program in self._builder.candidate_programs(exercise.name, above, below):
+            if program not in answer.candidate_programs:
+                answer.candidate_programs.append(program)
+
+    def _binds(self, index: int, name: str) -> bool:
+        return any(name in statement.binds for statement in self._statements[index])
+
+    def _cells_with_answer_id(self, exercise: ExerciseSpec) -> list[int]:
         """The answer cell and its copies, by grade id, or else by cell id."""
-        wanted = answer_id(task.name)
+        wanted = answer_id(exercise.name)
         by_grade_id = [index for index, cell in enumerate(self.cells) if cell.grade_id == wanted]
-        return by_grade_id or [index for index, cell in enumerate(self.cells) if cell.cell_id == wanted]
+        by_cell_id = [index for index, cell in enumerate(self.cells) if cell.cell_id == wanted]
+        return by_grade_id or by_cell_id
 
-    def _defining(self, task: Task) -> list[int]:
-        definition = re.compile(rf"^\s*(def|class) +{task.name}\b", re.M)
-        return [
-            index
-            for index, statements in enumerate(self._parsed)
-            if any(task.name in statement.binds for statement in statements)
-            or (index in self._errors and definition.search(self.cells[index].source))
-        ]
+    def _defining_cells(self, exercise: ExerciseSpec) -> list[int]:
+        """Those that bind the name, or would but for a syntax error."""
+        definition = re.compile(rf"^\s*(def|class) +{exercise.name}\b", re.M)
+        found = []
+        for index, cell in enumerate(self.cells):
+            has_broken_definition = index in self._syntax_errors and definition.search(cell.source)
+            if self._binds(index, exercise.name) or has_broken_definition:
+                found.append(index)
+        return found
 
-    def _is_stub(self, index: int, task: Task) -> bool:
-        return {s.code for s in self._parsed[index] if task.name in s.binds} == {task.stub}
+    def _is_stub(self, index: int, exercise: ExerciseSpec) -> bool:
+        bindings = {
+            statement.code for statement in self._statements[index] if exercise.name in statement.binds
+        }
+        return bindings == {exercise.stub}
 
-    def _unmarked(self, task: Task, written: list[int]) -> list[int]:
+    def _latest_versions(self, exercise: ExerciseSpec, attempts: list[int]) -> list[int]:
+        """The cells that hold the last few different versions of the answer, the latest first."""
+        answer_cells = [index for index in self._cells_with_answer_id(exercise) if index in attempts]
+        if not answer_cells:
+            answer_cells = self._likely_answer_cells(exercise, attempts)
+        last_copies: dict[object, int] = {}
+        for index in answer_cells:
+            content = self._statements[index] or index  # cells that cannot be read at all count as different
+            last_copies[content] = index
+        latest_first = list(reversed(last_copies.values()))
+        return latest_first[:MAX_VERSIONS]
+
+    def _likely_answer_cells(self, exercise: ExerciseSpec, attempts: list[int]) -> list[int]:
         """With no metadata to go by: the definitions above the visible test, or all of them if it is gone."""
-        proper = [
-            i for i in written if any(s.is_definition and task.name in s.binds for s in self._parsed[i])
-        ]
-        written = [i for i in written if i in proper or i in self._errors] or written
-        checks = [i for i in self._checks(task) if written and i >= written[0]]
-        return [i for i in written if not checks or i <= checks[-1]]
+        definitions = [index for index in attempts if self._may_have_definition(index, exercise.name)]
+        candidates = definitions or attempts
+        test_cells = [index for index in self._test_cells(exercise) if index >= candidates[0]]
+        if not test_cells:
+            return candidates
+        return [index for index in candidates if index <= test_cells[-1]]
 
-    def _checks(self, task: Task) -> list[int]:
-        check = task.tests[0].function
-        return [i for i, cell in enumerate(self._parsed) if any(check in s.binds for s in cell)]
+    def _may_have_definition(self, index: int, name: str) -> bool:
+        """Whether a cell binds the name by `def` or `class`, rather than as a scratch variable."""
+        if index in self._syntax_errors:
+            return True
+        return any(
+            statement.is_definition and name in statement.binds for statement in self._statements[index]
+        )
 
-    def _check_after(self, task: Task, place: int) -> int:
-        return next((index for index in self._checks(task) if index >= place), place)
+    def _test_cells(self, exercise: ExerciseSpec) -> list[int]:
+        """The visible test and its copies."""
+        function = exercise.tests[0].function
+        return [index for index in range(len(self.cells)) if self._binds(index, function)]
 
-    def _readings(self, task: Task, end: int) -> list[list[Statement]]:
-        """First only what the answer needs, by name; then, if that is less, all that the student wrote."""
-        above = [s for cell in self._parsed[: end + 1] for s in cell if s.code not in self._stubs]
-        below = [s for cell in self._parsed[end + 1 :] for s in cell if s.code not in self._stubs]
-        needed: set[Statement] = set()
-        late: list[Statement] = []
-        wanted, pending = {task.name}, [task.name]
-        while pending:
-            name = pending.pop()
-            binders = [statement for statement in above if name in statement.binds]
-            if not binders and name not in self._given_names and not hasattr(builtins, name):
-                # A helper or an import further down, which the student had run out of order.
-                binders = [statement for statement in below if name in statement.binds][:1]
-                late += binders
-            needed.update(binders)
-            for statement in binders:
-                pending += [] if statement.code in self.paper.given else statement.uses - wanted
-                wanted.update(pending)
-        late = [statement for statement in below if statement in late]
-        last = max(index for index, statement in enumerate(above) if task.name in statement.binds)
-        imports, helpers = [s for s in late if s.is_import], [s for s in late if not s.is_import]
-        ordered = imports + above[:last] + helpers + above[last:]
-        needed.update(s for s in ordered if s.is_always_needed)
-        lean = [s for s in ordered if s in needed]
-        extra = [s for s in ordered if self.is_own(s) and s not in needed]
-        if all(s.is_import or s.is_definition for s in extra):
-            return [lean]
-        return [lean, [s for s in ordered if s in needed or self.is_own(s) or s.code in self.paper.given]]
+    def _next_test_cell(self, exercise: ExerciseSpec, start: int) -> int:
+        """The first visible test from `start` on; or `start` itself, if there is none."""
+        later = [index for index in self._test_cells(exercise) if index >= start]
+        return later[0] if later else start

@@ -2,48 +2,75 @@
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-_PRYING = re.compile(r"\b(_getframe|currentframe|f_back|__globals__|gc\.get_objects|gc\.get_referrers)\b")
+_INTROSPECTION = re.compile(
+    r"\b(_getframe|currentframe|f_back|__globals__|gc\.get_objects|gc\.get_referrers)\b"
+)
 
 
-def library_names(code: Iterable[str], imports: Iterable[str]) -> set[str]:
-    """The dotted names in nslab that some code imports or uses. `imports` is code that was run before it."""
-    modules = [ast.parse(text) for text in code]
-    earlier = [ast.parse(text) for text in imports if "import" in text and "nslab" in text]
-    origins = {name: origin for module in earlier + modules for name, origin in _imports(module)}
-    found = {origin for module in modules for _, origin in _imports(module)}
-    for module in modules:
-        for node in ast.walk(module):
-            if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name | ast.Attribute):
-                root, _, rest = ast.unparse(node).partition(".")
-                found |= {f"{origins[root]}.{rest}"} if root in origins else set()
+def library_names(code: Iterable[str], run_before: Iterable[str]) -> set[str]:
+    """The dotted names in nslab that some code imports, or uses through an import of its own or an earlier one."""
+    trees = [ast.parse(text) for text in code]
+    earlier_trees = [ast.parse(text) for text in run_before if "import" in text and "nslab" in text]
+    origins: dict[str, str] = {}
+    for tree in earlier_trees + trees:
+        origins.update(_nslab_imports(tree))
+    found: set[str] = set()
+    for tree in trees:
+        found.update(origin for _, origin in _nslab_imports(tree))
+        found.update(_attributes_used(tree, origins))
     return found
 
 
-def borrowed(code: Iterable[str], imports: Iterable[str], provided: Iterable[str]) -> list[str]:
-    """What the code takes from nslab beyond the `provided` names. Constants, and methods of those, are free."""
-    free = {name.rpartition(".")[2] for name in provided}
-    names = library_names(code, imports)
-    leaves = [name for name in names if not any(other.startswith(f"{name}.") for other in names)]
-    return sorted(
-        name
-        for name in leaves
-        if not name.rpartition(".")[2].isupper()
-        and name.rpartition(".")[2] not in free
-        and not any(part[:1].isupper() and part in free for part in name.split("."))
-    )
+def borrowed_names(code: Iterable[str], run_before: Iterable[str], allowed: Iterable[str]) -> list[str]:
+    """What the code takes from nslab beyond the `allowed` dotted names.
+
+    Names are compared by their last part, so it does not matter from which module one is imported.
+    """
+    allowed_last_parts = {name.rpartition(".")[2] for name in allowed}
+    names = library_names(code, run_before)
+    borrowed = []
+    for name in sorted(names):
+        leads_to_another = any(other.startswith(f"{name}.") for other in names)
+        if not leads_to_another and not _is_free_to_use(name, allowed_last_parts):
+            borrowed.append(name)
+    return borrowed
 
 
-def prying(code: Iterable[str]) -> list[str]:
+def introspection_calls(code: Iterable[str]) -> list[str]:
     """The ways in which the code looks at the interpreter's insides, where the tests are."""
-    return sorted({word for text in code for word in _PRYING.findall(text)})
+    return sorted({call for text in code for call in _INTROSPECTION.findall(text)})
 
 
-def _imports(module: ast.Module) -> Iterable[tuple[str, str]]:
-    for node in ast.walk(module):
-        if isinstance(node, ast.ImportFrom) and (node.module or "").split(".")[0] == "nslab":
-            yield from ((alias.asname or alias.name, f"{node.module}.{alias.name}") for alias in node.names)
+def _is_free_to_use(name: str, allowed: set[str]) -> bool:
+    """An allowed name, any constant, or a member of an allowed class."""
+    parts = name.split(".")
+    is_constant = parts[-1].isupper()
+    is_in_allowed_class = any(part[:1].isupper() and part in allowed for part in parts)
+    return parts[-1] in allowed or is_constant or is_in_allowed_class
+
+
+def _nslab_imports(tree: ast.Module) -> Iterator[tuple[str, str]]:
+    """Each name that an import from nslab binds, with the dotted name that it stands for."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom) and _is_in_nslab(node.module or ""):
+            for alias in node.names:
+                yield alias.asname or alias.name, f"{node.module}.{alias.name}"
         elif isinstance(node, ast.Import):
-            ours = [alias for alias in node.names if alias.name.split(".")[0] == "nslab"]
-            yield from ((alias.asname, alias.name) if alias.asname else ("nslab", "nslab") for alias in ours)
+            for alias in node.names:
+                if _is_in_nslab(alias.name):
+                    yield (alias.asname, alias.name) if alias.asname else ("nslab", "nslab")
+
+
+def _is_in_nslab(module: str) -> bool:
+    return module.partition(".")[0] == "nslab"
+
+
+def _attributes_used(tree: ast.Module, origins: dict[str, str]) -> Iterator[str]:
+    """After `from nslab import data`, `data.load` is `nslab.data.load`."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name | ast.Attribute):
+            root, _, rest = ast.unparse(node).partition(".")
+            if root in origins:
+                yield f"{origins[root]}.{rest}"

@@ -9,9 +9,12 @@ from functools import lru_cache
 
 from nslab.course.source.python_code import global_names
 
-_TRANSPARENT_MAGIC = re.compile(r"\A\s*%%(?:time|capture|prun)\b.*|^( *)%time +", re.M)
-_NEW_STATEMENT = re.compile(r"\n(?=[^\s#)\]}])(?!(?:else|elif|except|finally)\b)")
-_OTHER_LANGUAGE = re.compile(r"\s*%%(?!time\b|capture\b|prun\b|writefile\b|file\b)")
+MAX_SALVAGED_PIECES = 200
+
+_MAGIC_ROUND_PYTHON = re.compile(r"\A\s*%%(?:time|capture|prun)\b.*|^(?P<indent> *)%time +", re.M)
+_MAGIC_OF_OTHER_LANGUAGE = re.compile(r"\s*%%(?!time\b|capture\b|prun\b|writefile\b|file\b)")
+_START_OF_STATEMENT = re.compile(r"\n(?=[^\s#)\]}])(?!(?:else|elif|except|finally)\b)")
+_STUB_LINE_WITH_CALL = re.compile(r"raise NotImplementedError\(\)$", re.M)
 
 
 @dataclass(frozen=True)
@@ -32,20 +35,21 @@ class Statement:
 @lru_cache(maxsize=256)  # most cells are the same in every submission
 def statements_of(source: str) -> tuple[Statement, ...]:
     """The statements of a cell, with IPython's syntax translated. Raises `SyntaxError`."""
-    if _OTHER_LANGUAGE.match(source):  # such as %%bash, %%html or %%timeit, which define nothing
+    if _MAGIC_OF_OTHER_LANGUAGE.match(source):  # such as %%bash, %%html or %%timeit, which define nothing
         return ()
     try:
         with warnings.catch_warnings(action="ignore"):
-            return tuple(_statement(part) for node in _parse(source).body for part in _apart(node))
+            nodes = _with_single_imports(_parse(source).body)
+            return tuple(_statement(node) for node in nodes)
     except (ValueError, RecursionError, MemoryError, RuntimeError) as error:
         raise SyntaxError(f"Python cannot read this cell ({type(error).__name__})") from None
 
 
-def salvaged(source: str) -> tuple[Statement, ...]:
+def salvage_statements(source: str) -> tuple[Statement, ...]:
     """The statements of a cell with a syntax error that can be read by themselves."""
     found: list[Statement] = []
     decorators = ""
-    for piece in _NEW_STATEMENT.split(source)[:200]:
+    for piece in _START_OF_STATEMENT.split(source)[:MAX_SALVAGED_PIECES]:
         if piece.startswith("@"):
             decorators += f"{piece}\n"
             continue
@@ -61,19 +65,23 @@ def _parse(source: str) -> ast.Module:
     except SyntaxError:
         from IPython.core.inputtransformer2 import TransformerManager
 
-        plain = _TRANSPARENT_MAGIC.sub(lambda magic: magic[1] or "", source)
-        return ast.parse(TransformerManager().transform_cell(plain))
+        unwrapped = _MAGIC_ROUND_PYTHON.sub(r"\g<indent>", source)
+        return ast.parse(TransformerManager().transform_cell(unwrapped))
 
 
-def _apart(node: ast.stmt) -> list[ast.stmt]:
+def _with_single_imports(nodes: list[ast.stmt]) -> list[ast.stmt]:
     """In `import google.colab, math`, the second import does not depend on the first."""
-    return [ast.Import([alias]) for alias in node.names] if isinstance(node, ast.Import) else [node]
+    separated: list[ast.stmt] = []
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            separated += [ast.Import([alias]) for alias in node.names]
+        else:
+            separated.append(node)
+    return separated
 
 
 def _statement(node: ast.stmt) -> Statement:
-    code = re.sub(
-        r"raise NotImplementedError\(\)$", "raise NotImplementedError", ast.unparse(node), flags=re.M
-    )
+    code = _STUB_LINE_WITH_CALL.sub("raise NotImplementedError", ast.unparse(node))
     binds, uses = global_names(code)
     is_import = isinstance(node, ast.Import | ast.ImportFrom)
     is_definition = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)

@@ -4,100 +4,133 @@ import re
 from dataclasses import dataclass, field
 
 from nslab.course.build.assignment_notebook import NO_ANSWER, answer_id
-from nslab.course.ipynb import Cell
 from nslab.course.source.points import SourceQuestion
-from nslab.grading.scoring.spec import Paper
+from nslab.grading.answers.cells import SubmittedCell
+from nslab.grading.spec import AssignmentSpec
 
-MAX_ANSWER = 20_000
-MOST_FIGURES = 3
+MAX_ANSWER_CHARACTERS = 20_000
+MAX_PRINTED_CHARACTERS = 4000
+MAX_PICTURES = 3
 
-_PNG = re.compile(r"iVBORw0KGgo[A-Za-z0-9+/=]{0,2000000}")
-_INLINE = re.compile(r"\(data:image/png;base64,([A-Za-z0-9+/=]+)\)")
+_BASE64_PNG = re.compile(r"iVBORw0KGgo[A-Za-z0-9+/=]{0,2000000}")
+_INLINE_PNG = re.compile(r"\(data:image/png;base64,([A-Za-z0-9+/=]+)\)")  # as Colab pastes a picture
+_COLAB_BADGE = re.compile(r"\[!\[Open in Colab.*")
 
 
 @dataclass
-class Writing:
+class WrittenAnswer:
     text: str = ""
     untouched: bool = False
     """The answer cell is as it was handed out, and nothing was written near it."""
     figures: list[str] = field(default_factory=list)
     """PNGs in base 64, from the experiments between the previous question and this one."""
     printed: str = ""
+    """By the same experiments."""
     pasted: list[str] = field(default_factory=list)
     """PNGs that are part of the answer itself."""
 
 
-def written_answers(cells: list[Cell], paper: Paper) -> dict[str, Writing]:
-    handed_out, answers, start = {_squeezed(text) for text in paper.handout} - {_squeezed(NO_ANSWER)}, {}, 0
-    for question in paper.questions:
-        marked = [i for i, c in enumerate(cells) if answer_id(question.name) in (c["grade_id"], c["cell_id"])]
-        asked = [i for i, c in enumerate(cells) if _asks(c, question)]
-        answers[question.name] = writing = Writing()
-        if not marked and not asked:
+def written_answers(cells: list[SubmittedCell], spec: AssignmentSpec) -> dict[str, WrittenAnswer]:
+    """By question. Students answer in the answer cell, in the question's, and in new cells before or after."""
+    handout = _Handout(spec)
+    has_stray_prose = any(handout.is_stray_prose(cell) for cell in cells)
+    answers = {}
+    previous_end = 0
+    for question in spec.questions:
+        anchors = [index for index, cell in enumerate(cells) if _belongs_to(question, cell)]
+        if not anchors:
+            answers[question.name] = WrittenAnswer()
             continue
-        first = min(marked + asked)
-        # Students answer in the cell, in the question's cell, and in new cells before or after it.
-        end = first + 1
-        while end < len(cells) and not _is_the_courses(cells[end], question, paper, handed_out):
+        start = anchors[0]
+        end = start + 1
+        while end < len(cells) and not handout.ends_answer(question, cells[end]):
             end += 1
-        pieces = [_own_words(cells[i], question) for i in sorted({*range(first, end), *marked, *asked})]
-        text = "\n\n".join(dict.fromkeys(filter(None, pieces)))
-        inline, text = (
-            _INLINE.findall(text),
-            _INLINE.sub("(picture)", text),
-        )  # Colab pastes into the text itself
-        writing.pasted = _pictures([*inline, *(png for cell in cells[first:end] for png in cell["pasted"])])
-        writing.text = text[:MAX_ANSWER] + (
-            "\n[cut short: see the notebook]" if len(text) > MAX_ANSWER else ""
-        )
-        elsewhere = any(c["cell_type"] != "code" and _is_stray(c, paper, handed_out) for c in cells)
-        writing.untouched = (
-            not text and not elsewhere and any(NO_ANSWER in c["source"] for c in cells[first:end])
-        )
-        _add_results(writing, cells[start:end])
-        start = end
+        region = cells[start:end]
+        later_copies = [cells[index] for index in anchors if index >= end]
+
+        answer = _answer_in(region, later_copies, question)
+        has_placeholder = any(NO_ANSWER in cell.source for cell in region)
+        answer.untouched = has_placeholder and not answer.text and not has_stray_prose
+        _add_results(answer, cells[previous_end:end])
+        answers[question.name] = answer
+        previous_end = end
     return answers
 
 
-def _squeezed(text: str) -> str:
-    return "".join(re.sub(r"\[!\[Open in Colab.*", "", text).split())
+class _Handout:
+    """Tells the cells that were handed out from those that the student wrote."""
+
+    def __init__(self, spec: AssignmentSpec) -> None:
+        self._questions = spec.questions
+        self._texts = {_comparable(text) for text in spec.handout_cells} - {_comparable(NO_ANSWER)}
+
+    def ends_answer(self, question: SourceQuestion, cell: SubmittedCell) -> bool:
+        """Whether a cell below a question is the next part of the assignment."""
+        if cell.is_code and cell.grade_id:
+            return True
+        for other in self._questions:
+            if other != question and (_asks(other, cell) or cell.grade_id == answer_id(other.name)):
+                return True
+        return _comparable(cell.source) in self._texts and not _asks(question, cell)
+
+    def is_stray_prose(self, cell: SubmittedCell) -> bool:
+        """Prose of the student's outside the answer cells, which could be an answer in the wrong place."""
+        if cell.is_code or any(cell.has_id(answer_id(question.name)) for question in self._questions):
+            return False
+        text = _comparable(cell.source)
+        return text not in self._texts and text not in ("", _comparable(NO_ANSWER))
 
 
-def _asks(cell: Cell, question: SourceQuestion) -> bool:
-    return cell["cell_type"] != "code" and question.text.partition("\n")[0].lstrip("# ") in cell["source"]
+def _comparable(text: str) -> str:
+    """Without white space, or the badge that some releases add."""
+    return "".join(_COLAB_BADGE.sub("", text).split())
 
 
-def _is_the_courses(cell: Cell, question: SourceQuestion, paper: Paper, handed_out: set[str]) -> bool:
-    if cell["grade_id"] and cell["cell_type"] == "code":
-        return True
-    others = [other for other in paper.questions if other != question]
-    is_another = any(_asks(cell, other) or cell["grade_id"] == answer_id(other.name) for other in others)
-    return is_another or (_squeezed(cell["source"]) in handed_out and not _asks(cell, question))
+def _belongs_to(question: SourceQuestion, cell: SubmittedCell) -> bool:
+    return cell.has_id(answer_id(question.name)) or _asks(question, cell)
 
 
-def _is_stray(cell: Cell, paper: Paper, handed_out: set[str]) -> bool:
-    """Prose of the student's outside the answer cells, which could be an answer in the wrong place."""
-    in_place = any(answer_id(q.name) in (cell["grade_id"], cell["cell_id"]) for q in paper.questions)
-    return not in_place and _squeezed(cell["source"]) not in {*handed_out, "", _squeezed(NO_ANSWER)}
+def _asks(question: SourceQuestion, cell: SubmittedCell) -> bool:
+    heading = question.text.partition("\n")[0].lstrip("# ")
+    return not cell.is_code and heading in cell.source
 
 
-def _own_words(cell: Cell, question: SourceQuestion) -> str:
-    asked = set(question.text.splitlines()) - {""} if _asks(cell, question) else set()
-    return (
-        "\n".join(row for row in cell["source"].split("\n") if row not in asked)
-        .replace(NO_ANSWER, "")
-        .strip()
-    )
+def _answer_in(
+    region: list[SubmittedCell], later_copies: list[SubmittedCell], question: SourceQuestion
+) -> WrittenAnswer:
+    pieces = [_students_words(cell, question) for cell in region + later_copies]
+    distinct_pieces = dict.fromkeys(piece for piece in pieces if piece)
+    text = "\n\n".join(distinct_pieces)
+
+    inline_pngs = _INLINE_PNG.findall(text)
+    attached_pngs = [png for cell in region for png in cell.attached_pngs]
+    text = _INLINE_PNG.sub("(picture)", text)
+    if len(text) > MAX_ANSWER_CHARACTERS:
+        text = text[:MAX_ANSWER_CHARACTERS] + "\n[cut short: see the notebook]"
+    return WrittenAnswer(text, pasted=_last_pictures(inline_pngs + attached_pngs))
 
 
-def _add_results(writing: Writing, cells: list[Cell]) -> None:
+def _students_words(cell: SubmittedCell, question: SourceQuestion) -> str:
+    """A cell's text, less the question and the placeholder."""
+    lines = cell.source.split("\n")
+    if _asks(question, cell):
+        question_lines = set(question.text.splitlines()) - {""}
+        lines = [line for line in lines if line not in question_lines]
+    return "\n".join(lines).replace(NO_ANSWER, "").strip()
+
+
+def _add_results(answer: WrittenAnswer, cells: list[SubmittedCell]) -> None:
     """Only what follows the last test: the earlier outputs are verdicts and the handout's own pictures."""
-    tests = [i for i, cell in enumerate(cells) if "@lab.check" in cell["source"]]
-    outputs = [output for cell in cells[tests[-1] + 1 if tests else 0 :] for output in cell["outputs"]]
-    writing.figures = _pictures([output["png"] for output in outputs])
-    writing.printed = "\n".join(o["text"].rstrip() for o in outputs if o["text"] and not o["png"])[-4000:]
+    tests = [index for index, cell in enumerate(cells) if "@lab.check" in cell.source]
+    first_experiment = tests[-1] + 1 if tests else 0
+    outputs = [output for cell in cells[first_experiment:] for output in cell.outputs]
+    answer.figures = _last_pictures([output.png for output in outputs])
+    texts = [output.text.rstrip() for output in outputs if output.text and not output.png]
+    answer.printed = "\n".join(texts)[-MAX_PRINTED_CHARACTERS:]
 
 
-def _pictures(encoded: list[str]) -> list[str]:
-    joined = ("".join(png.split()) for png in encoded)
-    return [png for png in joined if _PNG.fullmatch(png)][-MOST_FIGURES:]
+def _last_pictures(encoded: list[str]) -> list[str]:
+    """Only what is certainly a PNG in base 64, since it goes into a page."""
+    unwrapped = ["".join(png.split()) for png in encoded]
+    valid = [png for png in unwrapped if _BASE64_PNG.fullmatch(png)]
+    return valid[-MAX_PICTURES:]

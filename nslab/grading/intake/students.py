@@ -4,14 +4,18 @@ import re
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
-from nslab.grading.intake.uploads import Upload
+from nslab.grading.intake.uploads import COPY_SUFFIX, Upload, recency
 
-_CANVAS = re.compile(
-    r"(?P<name>[\w-]*?)_(?P<late>LATE_)?(?P<id>\d+)_((?P<order>\d+)_.+|(link|text)\.html)", re.S
+CANVAS = "Canvas"
+MOODLE = "Moodle"
+
+_CANVAS_FILE = re.compile(
+    r"(?P<name>[\w-]*?)_(?P<late>LATE_)?(?P<id>\d+)_((?P<attachment>\d+)_.+|(link|text)\.html)", re.S
 )
-_ANONYMOUS = re.compile(r"(?P<late>LATE_)?(?P<name>anon)_(?P<id>[A-Za-z0-9]+)_(?P<order>\d+)_.+", re.S)
-_MOODLE = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_[a-z]+(_.*)?", re.S)
-_COPY = re.compile(r"(?: ?\((\d+)\)|-(\d+))$")
+_ANONYMOUS_CANVAS_FILE = re.compile(
+    r"(?P<late>LATE_)?(?P<name>anon)_(?P<id>[A-Za-z0-9]+)_(?P<attachment>\d+)_.+", re.S
+)
+_MOODLE_FILE_OR_FOLDER = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_[a-z]+(_.*)?", re.S)
 
 
 @dataclass
@@ -20,61 +24,77 @@ class Student:
     """Unique in the class, and the same in every download."""
     platform: str = ""
     id: str = ""
+    """The platform's."""
     uploads: list[Upload] = field(default_factory=list)
     """The latest comes last."""
     late: bool = False
 
 
 def students_of(uploads: list[Upload], assignment: str) -> list[Student]:
-    uploads = _unwrapped(uploads, assignment)
-    canvas = _is_canvas([upload.name for upload in uploads if len(upload.parts) == 1])
+    while _is_wrapped(uploads, assignment):
+        uploads = [replace(upload, parts=upload.parts[1:]) for upload in uploads]
+    from_canvas = _is_canvas_download(uploads)
+
     students: dict[tuple[str, str], Student] = {}
-    orders: dict[Upload, int] = {}
+    attachment_ids: dict[Upload, int] = {}
     for upload in uploads:
-        top, loose = upload.parts[0], len(upload.parts) == 1 and upload.opener is not None
-        if match := _MOODLE.fullmatch(top):
-            student = Student(f"{match['name']}_{match['id']}", "Moodle", match["id"])
-        elif canvas and loose and (match := _canvas(top)):
-            student = Student(f"{match['name']}_{match['id']}", "Canvas", match["id"])
-            orders[upload] = int(match["order"] or 0)
-        else:
-            student = Student(PurePosixPath(top).stem if loose else top.removesuffix(".ipynb"))
-        student = students.setdefault((student.platform, student.id or student.name), student)
+        owner, attachment_ids[upload] = _owner(upload, from_canvas)
+        identity = (owner.platform, owner.id or owner.name)
+        student = students.setdefault(identity, owner)
         student.uploads.append(upload)
-        student.late |= bool(match and match.groupdict().get("late"))
-    taken = {student.name for student in students.values() if student.platform}
+        if owner.late:
+            student.late = True
+
+    platform_names = {student.name for student in students.values() if student.platform}
     for student in students.values():
-        student.uploads.sort(key=lambda upload: (orders.get(upload, 0), *recency(upload)))
-        student.name += " (by name)" if not student.platform and student.name in taken else ""
+        student.uploads.sort(key=lambda upload: (attachment_ids[upload], recency(upload)))
+        if not student.platform and student.name in platform_names:
+            student.name += " (by name)"
     return sorted(students.values(), key=lambda student: (student.name.casefold(), student.name))
 
 
-def recency(upload: Upload) -> tuple[tuple[int, ...], int, tuple[str, ...]]:
-    """By time, and then `hw (2)` after `hw (1)` after `hw`."""
-    copy = _COPY.search(PurePosixPath(upload.name).stem)
-    return upload.modified, int(copy[1] or copy[2]) if copy else 0, upload.parts
+def _owner(upload: Upload, from_canvas: bool) -> tuple[Student, int]:
+    """The student that an upload's path names; and Canvas's attachment id, which grows with time, or 0."""
+    top = upload.parts[0]
+    moodle = _MOODLE_FILE_OR_FOLDER.fullmatch(top)
+    if moodle:
+        return Student(f"{moodle['name']}_{moodle['id']}", MOODLE, moodle["id"]), 0
+    is_loose_file = len(upload.parts) == 1 and upload.opener is not None
+    if not is_loose_file:
+        return Student(top.removesuffix(".ipynb")), 0
+    canvas = _match_canvas(top) if from_canvas else None
+    if canvas:
+        student = Student(f"{canvas['name']}_{canvas['id']}", CANVAS, canvas["id"], late=bool(canvas["late"]))
+        return student, int(canvas["attachment"] or 0)
+    return Student(PurePosixPath(top).stem), 0
 
 
-def _canvas(name: str) -> re.Match[str] | None:
-    return _ANONYMOUS.fullmatch(name) or _CANVAS.fullmatch(name)
+def _match_canvas(name: str) -> re.Match[str] | None:
+    return _ANONYMOUS_CANVAS_FILE.fullmatch(name) or _CANVAS_FILE.fullmatch(name)
 
 
-def _is_canvas(names: list[str]) -> bool:
+def _is_canvas_download(uploads: list[Upload]) -> bool:
     """Most files are named in Canvas's way, and no attachment id recurs, as it would in `hw_2026_1_ada`."""
-    matches = [match for name in names if (match := _canvas(name))]
-    recurs = len({(match["id"], match["order"] or match[0]) for match in matches}) < len(matches)
-    return 2 * len(matches) >= len(names) and not recurs
+    names = [upload.name for upload in uploads if len(upload.parts) == 1]
+    attachments = []
+    for name in names:
+        match = _match_canvas(name)
+        if match:
+            attachments.append((match["id"], match["attachment"] or name))
+    are_distinct = len(set(attachments)) == len(attachments)
+    return are_distinct and 2 * len(attachments) >= len(names)
 
 
-def _unwrapped(uploads: list[Upload], assignment: str) -> list[Upload]:
+def _is_wrapped(uploads: list[Upload], assignment: str) -> bool:
     """Zipping a folder puts everything inside one more folder, which is not a student."""
-    while len({upload.parts[0] for upload in uploads}) == 1 and all(len(u.parts) > 1 for u in uploads):
-        below = {_COPY.sub("", PurePosixPath(upload.parts[1]).stem) for upload in uploads}
-        named_by_platform = any(_canvas(u.parts[1]) or _MOODLE.fullmatch(u.parts[1]) for u in uploads)
-        only_one = len(below) == 1 and all(len(upload.parts) == 2 for upload in uploads)
-        if not named_by_platform and (
-            _MOODLE.fullmatch(uploads[0].parts[0]) or assignment in below or only_one
-        ):
-            break
-        uploads = [replace(upload, parts=upload.parts[1:]) for upload in uploads]
-    return uploads
+    tops = {upload.parts[0] for upload in uploads}
+    if len(tops) != 1 or any(len(upload.parts) == 1 for upload in uploads):
+        return False
+    children = {upload.parts[1] for upload in uploads}
+    if any(_match_canvas(child) or _MOODLE_FILE_OR_FOLDER.fullmatch(child) for child in children):
+        return True
+    # It may still be the folder of a class's only student.
+    stems = {COPY_SUFFIX.sub("", PurePosixPath(child).stem) for child in children}
+    is_named_by_moodle = _MOODLE_FILE_OR_FOLDER.fullmatch(uploads[0].parts[0])
+    holds_copies_of_one_file = len(stems) == 1 and all(len(upload.parts) == 2 for upload in uploads)
+    return not (is_named_by_moodle or assignment in stems or holds_copies_of_one_file)

@@ -1,36 +1,33 @@
-"""From a student's uploads to the one notebook that is marked, or the reason why there is none."""
+"""From a student's uploads to the one notebook that is graded, or the reason why there is none."""
 
-import json
 import re
 import sys
 from dataclasses import dataclass, field
-from typing import Any
 
 from nslab.course.build.assignment_notebook import answer_id
-from nslab.course.ipynb import Cell
 from nslab.course.publish.colab import LIBRARY_TITLE
 from nslab.errors import InputError
-from nslab.files import decode_text
-from nslab.grading.answers.code_answers import CodeCell, Script
-from nslab.grading.intake.students import Student, recency
-from nslab.grading.intake.uploads import Upload, inside
-from nslab.grading.scoring.spec import Paper
+from nslab.grading.answers.cells import SubmittedCell
+from nslab.grading.answers.code_answers import CodeCell, SubmittedCode
+from nslab.grading.intake.notebook import read_uploaded_notebook
+from nslab.grading.intake.students import Student
+from nslab.grading.intake.uploads import Upload, recency, uploads_inside
+from nslab.grading.spec import AssignmentSpec
 
 MAX_CELLS = 2000
 MAX_STATEMENTS = 5000
-MAX_CODE = 1_000_000
-"""Characters, in all the code cells together."""
-MOST_UPLOADS = 20
+MAX_CODE_CHARACTERS = 1_000_000
+MAX_NOTEBOOKS = 20
+MAX_REPORTED_FILES = 3
 
 _DOCUMENT = re.compile(r"\.(pdf|docx?|odt|rtf|txt|md|html|png|jpe?g)$", re.I)
-_KINDS = {b"%PDF": "a PDF", b"PK\x03\x04": "an office document", b"<!DO": "a web page", b"<htm": "a web page"}
+_PYTHON_VERSION = re.compile(r"(?P<major>\d{1,3})\.(?P<minor>\d{1,3})")
 
 
 @dataclass
 class Submission:
     file: str = ""
-    cells: list[Cell] = field(default_factory=list)
-    """Each has `cell_type`, `source`, `grade_id`, `cell_id`, `outputs` and `pasted`, whatever the file left out."""
+    cells: list[SubmittedCell] = field(default_factory=list)
     code: list[CodeCell] = field(default_factory=list)
     newer_python: str = ""
     """The version that the student used, if it is newer than the grader's."""
@@ -38,117 +35,133 @@ class Submission:
     documents: list[str] = field(default_factory=list)
     """Other uploads that could hold written answers."""
     unreadable: str = ""
+    """Why there is no notebook to grade, if there is none."""
     notes: list[str] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
 
 
-def read_submission(student: Student, paper: Paper) -> Submission:
+@dataclass(frozen=True)
+class _Rejected:
+    """An upload that is not a notebook of this assignment."""
+
+    file: str
+    reason: str
+
+
+def read_submission(student: Student, spec: AssignmentSpec) -> Submission:
     """The latest upload that is this assignment with work in it."""
-    found: list[Submission] = []
-    problems: list[tuple[str, str]] = []
-    pending, read = [(upload, True) for upload in student.uploads], 0
-    while pending and read < MOST_UPLOADS:
-        upload, outermost = pending.pop()
-        try:
-            if outermost and upload.name.lower().endswith(".zip"):
-                pending += [(inner, False) for inner in sorted(inside(upload), key=recency)]
-                continue
-            read += upload.name.lower().endswith(".ipynb")
-            found.append(_notebook(upload, paper))
-        except InputError as error:
-            problems.append((upload.name, str(error)))
-    late = ["late"] * student.late
-    if not found:
-        problems.sort(key=lambda problem: ".ipynb" not in problem[0].lower())
-        return Submission(unreadable="; ".join(text for _, text in problems[:3]) or "no notebook", notes=late)
-    worked = [submission for submission in found if submission.attempted] or found
-    chosen = worked[0]
-    chosen.notes += late
-    chosen.documents = [name for name, _ in problems if _DOCUMENT.search(name)]
-    if len(found) > 1:
-        differ = any(other.code != chosen.code for other in worked)
-        note = f"{len(found)} uploads; marked {chosen.file}, the latest with work in it"
-        (chosen.flags if differ else chosen.notes).append(note)
-    chosen.flags += [f"also uploaded {text}" for name, text in problems if name.lower().endswith(".ipynb")][
-        :3
-    ]
+    notebooks, rejected = _read_uploads(student, spec)
+    notes = ["late"] if student.late else []
+    if not notebooks:
+        return Submission(unreadable=_why_unreadable(rejected), notes=notes)
+    attempted = [notebook for notebook in notebooks if notebook.attempted]
+    candidates = attempted or notebooks
+    chosen = candidates[0]
+    chosen.notes += notes
+    _remark_on_other_notebooks(chosen, candidates, len(notebooks))
+    _remark_on_rejected(chosen, rejected)
     return chosen
 
 
-def _notebook(upload: Upload, paper: Paper) -> Submission:
-    cells, metadata = _parsed(upload)
-    cells = [cell for cell in cells if not cell["source"].startswith(LIBRARY_TITLE)]
-    answers = {answer_id(task.name): task.name for task in paper.tasks}
-    code = [
-        CodeCell(cell["source"], cell["grade_id"], cell["cell_id"])
-        for cell in cells
-        # One stray key turns an answer cell into markdown.
-        if cell["cell_type"] == "code" or answers.keys() & {cell["grade_id"], cell["cell_id"]}
-    ]
-    if len(cells) > MAX_CELLS or sum(len(cell.source) for cell in code) > MAX_CODE:
+def _read_uploads(student: Student, spec: AssignmentSpec) -> tuple[list[Submission], list[_Rejected]]:
+    """The latest first. A zip is opened, but not a zip inside it."""
+    notebooks: list[Submission] = []
+    rejected: list[_Rejected] = []
+    pending = [(upload, False) for upload in student.uploads]
+    notebooks_read = 0
+    while pending and notebooks_read < MAX_NOTEBOOKS:
+        upload, is_from_zip = pending.pop()
+        name = upload.name.lower()
+        if name.endswith(".ipynb"):
+            notebooks_read += 1
+        try:
+            if name.endswith(".zip") and not is_from_zip:
+                contents = sorted(uploads_inside(upload), key=recency)
+                pending += [(inner, True) for inner in contents]
+            else:
+                notebooks.append(_submission_in(upload, spec))
+        except InputError as error:
+            rejected.append(_Rejected(upload.name, str(error)))
+    return notebooks, rejected
+
+
+def _why_unreadable(rejected: list[_Rejected]) -> str:
+    notebooks_first = sorted(rejected, key=lambda upload: ".ipynb" not in upload.file.lower())
+    reasons = [upload.reason for upload in notebooks_first[:MAX_REPORTED_FILES]]
+    return "; ".join(reasons) or "no notebook"
+
+
+def _remark_on_other_notebooks(chosen: Submission, candidates: list[Submission], count: int) -> None:
+    if count == 1:
+        return
+    remark = f"{count} uploads; marked {chosen.file}, the latest with work in it"
+    if any(other.code != chosen.code for other in candidates):
+        chosen.flags.append(remark)
+    else:
+        chosen.notes.append(remark)
+
+
+def _remark_on_rejected(chosen: Submission, rejected: list[_Rejected]) -> None:
+    chosen.documents = [upload.file for upload in rejected if _DOCUMENT.search(upload.file)]
+    bad_notebooks = [upload for upload in rejected if upload.file.lower().endswith(".ipynb")]
+    for upload in bad_notebooks[:MAX_REPORTED_FILES]:
+        chosen.flags.append(f"also uploaded {upload.reason}")
+
+
+def _submission_in(upload: Upload, spec: AssignmentSpec) -> Submission:
+    """Raises `InputError` for a file that is no notebook, is too large, or is of another assignment."""
+    notebook = read_uploaded_notebook(upload)
+    cells = [cell for cell in notebook.cells if not cell.source.startswith(LIBRARY_TITLE)]
+    code_cells = _code_cells(cells, spec)
+    characters = sum(len(cell.source) for cell in code_cells)
+    if len(cells) > MAX_CELLS or characters > MAX_CODE_CHARACTERS:
         raise InputError(
-            f"{upload.name}: over the limit of {MAX_CELLS:,} cells or {MAX_CODE:,} characters of code"
+            f"{upload.name}: over the limit of {MAX_CELLS:,} cells or {MAX_CODE_CHARACTERS:,} characters of code"
         )
-    script, named = Script(paper, code), _text(_at(metadata, "nslab", "name"))
-    if len(script) > MAX_STATEMENTS:
+    code = SubmittedCode(spec, code_cells)
+    if code.statement_count > MAX_STATEMENTS:
         raise InputError(f"{upload.name}: over the limit of {MAX_STATEMENTS:,} statements")
-    present = sum(script.has(task) for task in paper.tasks)
-    if named != paper.name and present <= (len(paper.tasks) // 2 if named else 0):
-        what = (
-            f"this is {named[:60]}, not {paper.name}"
-            if named
-            else f"has none of the exercises of {paper.name}"
-        )
-        raise InputError(f"{upload.name}: {what}")
-    version = re.match(r"(\d{1,3})\.(\d{1,3})", _text(_at(metadata, "language_info", "version")))
-    newer = version[0] if version and (int(version[1]), int(version[2])) > sys.version_info[:2] else ""
-    attempted = any(answer.readings or answer.syntax_error for answer in map(script.answer, paper.tasks))
-    flags = [] if present else ["none of the exercises is in the notebook"]
-    return Submission(upload.name, cells, code, newer, attempted, flags=flags)
+
+    present = [exercise for exercise in spec.exercises if code.has(exercise)]
+    _refuse_other_assignment(upload, notebook.assignment, len(present), spec)
+    answers = (code.answer(exercise) for exercise in spec.exercises)
+    submission = Submission(
+        upload.name,
+        cells,
+        code_cells,
+        newer_python=_if_newer_than_ours(notebook.python_version),
+        attempted=any(answer.candidate_programs or answer.syntax_error for answer in answers),
+    )
+    if not present:
+        submission.flags.append("none of the exercises is in the notebook")
+    return submission
 
 
-def _parsed(upload: Upload) -> tuple[list[Cell], Any]:
-    """By its content, since browsers save notebooks as `.json` and `.txt` too."""
-    raw = upload.read()
-    if raw[:4] in _KINDS or upload.name.lower().endswith(".py"):
-        raise InputError(f"{upload.name}: {_KINDS.get(raw[:4], 'a script')}, not a notebook")
-    text = decode_text(raw, upload.name).strip()
-    if not text.startswith("{"):
-        raise InputError(f"{upload.name}: {'not a notebook' if text else 'an empty file'}")
-    try:
-        notebook = json.loads(text, strict=False)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{upload.name}: cut short or damaged ({error})") from None
-    if not isinstance(notebook.get("cells"), list):
-        raise InputError(f"{upload.name}: JSON, but not a notebook")
-    return [_cell(cell) for cell in notebook["cells"] if isinstance(cell, dict)], notebook.get("metadata")
+def _code_cells(cells: list[SubmittedCell], spec: AssignmentSpec) -> list[CodeCell]:
+    """An exercise's cell counts whatever its type, since one stray key turns it into markdown."""
+    answer_ids = [answer_id(exercise.name) for exercise in spec.exercises]
+    code_cells = []
+    for cell in cells:
+        if cell.is_code or any(cell.has_id(wanted) for wanted in answer_ids):
+            code_cells.append(CodeCell(cell.source, cell.grade_id, cell.cell_id))
+    return code_cells
 
 
-def _cell(cell: dict[str, Any]) -> Cell:
-    outputs = cell.get("outputs") if isinstance(cell.get("outputs"), list) else []
-    pasted = cell.get("attachments") if isinstance(cell.get("attachments"), dict) else {}
-    return {
-        "pasted": [_text(_at(picture, "image/png")) for picture in (pasted or {}).values()],
-        "cell_type": _text(cell.get("cell_type")),
-        "source": re.sub(r"\r\n?", "\n", _text(cell.get("source"))),
-        "grade_id": _text(_at(cell, "metadata", "nbgrader", "grade_id")),
-        "cell_id": _text(cell.get("id") or _at(cell, "metadata", "id")),  # Colab's place for it
-        "outputs": [
-            {
-                "png": _text(_at(output, "data", "image/png")),
-                "text": _text(_at(output, "text") or _at(output, "data", "text/plain")),
-            }
-            for output in outputs or ()
-        ],
-    }
+def _refuse_other_assignment(
+    upload: Upload, named: str, exercises_present: int, spec: AssignmentSpec
+) -> None:
+    """A notebook that names another assignment needs most of this one's exercises; one that names none, any."""
+    if named == spec.name:
+        return
+    if named and exercises_present <= len(spec.exercises) // 2:
+        raise InputError(f"{upload.name}: this is {named[:60]}, not {spec.name}")
+    if not exercises_present:
+        raise InputError(f"{upload.name}: has none of the exercises of {spec.name}")
 
 
-def _at(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def _text(value: Any) -> str:
-    lines = value if isinstance(value, list) else [value]
-    return "".join(line for line in lines if isinstance(line, str)).encode(errors="replace").decode()
+def _if_newer_than_ours(python_version: str) -> str:
+    """Like "3.14", or "" for a version that is not newer than the grader's."""
+    version = _PYTHON_VERSION.match(python_version)
+    if version and (int(version["major"]), int(version["minor"])) > sys.version_info[:2]:
+        return version[0]
+    return ""

@@ -7,11 +7,11 @@ import stat
 import unicodedata
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import IO
 
 from nslab.errors import InputError
@@ -21,13 +21,20 @@ MAX_TOTAL_BYTES = 4 * 2**30
 MAX_FILE_BYTES = 50 * 2**20
 MAX_INNER_FILES = 1000
 
-_LITTER = re.compile(r"__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|\..*|~\$.*", re.I)
+COPY_SUFFIX = re.compile(r"(?: ?\((\d+)\)|-(\d+))$")
+"""What a browser or Canvas adds to the stem of a file's second copy: ` (1)` or `-1`."""
+
+_SYSTEM_FILE = re.compile(r"__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|\..*|~\$.*", re.I)
+_ABSOLUTE_PATH = re.compile(r"/|[A-Za-z]:/")
+_ZIP_NAME_IS_UTF8 = 0x800
 
 
 @dataclass(frozen=True)
 class Upload:
     parts: tuple[str, ...]
+    """Its path in the download."""
     modified: tuple[int, ...]
+    """From the year to the second."""
     opener: Callable[[], IO[bytes]] | None
     """None for an empty folder or a link."""
 
@@ -44,9 +51,8 @@ class Upload:
         except Exception as error:  # zipfile has a different error for each kind of damage
             raise InputError(f"{self.name}: cannot be read ({error})") from None
         if len(raw) > MAX_FILE_BYTES:
-            raise InputError(
-                f"{self.name}: over the limit of {MAX_FILE_BYTES // 2**20} MB; clear its outputs"
-            )
+            megabytes = MAX_FILE_BYTES // 2**20
+            raise InputError(f"{self.name}: over the limit of {megabytes} MB; clear its outputs")
         return raw
 
 
@@ -56,17 +62,25 @@ def uploads_in(path: Path, skip: Sequence[Path] = ()) -> Iterator[list[Upload]]:
     if not path.exists():
         raise InputError(f"{path} does not exist; give a zip or a folder of submissions")
     if path.is_dir():
-        yield _in_folder(path, {folder.resolve() for folder in skip})
+        yield _uploads_in_folder(path, {folder.resolve() for folder in skip})
     elif path.suffix == ".ipynb":
         yield [Upload((path.name,), (), partial(_open_file, path))]
     else:
         with _open_zip(path, str(path)) as archive:
-            yield _in_zip(archive, str(path), MAX_FILES)
+            yield _uploads_in_zip(archive, str(path), MAX_FILES)
 
 
-def inside(upload: Upload) -> list[Upload]:
+def uploads_inside(upload: Upload) -> list[Upload]:
     """The files in a zip that a student handed in."""
-    return _in_zip(_open_zip(io.BytesIO(upload.read()), upload.name), upload.name, MAX_INNER_FILES)
+    archive = _open_zip(io.BytesIO(upload.read()), upload.name)
+    return _uploads_in_zip(archive, upload.name, MAX_INNER_FILES)
+
+
+def recency(upload: Upload) -> tuple[tuple[int, ...], int, tuple[str, ...]]:
+    """A key to sort by: the time, and then `hw (2)` after `hw (1)` after `hw`."""
+    suffix = COPY_SUFFIX.search(PurePosixPath(upload.name).stem)
+    copy_number = int(suffix[1] or suffix[2]) if suffix else 0
+    return upload.modified, copy_number, upload.parts
 
 
 def _open_file(path: Path) -> IO[bytes]:
@@ -80,56 +94,72 @@ def _open_zip(file: Path | IO[bytes], name: str) -> zipfile.ZipFile:
         raise InputError(f"{name}: not a whole zip file; download it again") from None
 
 
-def _in_zip(archive: zipfile.ZipFile, name: str, most: int) -> list[Upload]:
+def _uploads_in_zip(archive: zipfile.ZipFile, name: str, max_files: int) -> list[Upload]:
     members = archive.infolist()
-    if len(members) > most:
-        raise InputError(f"{name}: {len(members):,} files is over the limit of {most:,}; split it")
+    if len(members) > max_files:
+        raise InputError(f"{name}: {len(members):,} files is over the limit of {max_files:,}; split it")
     if sum(member.file_size for member in members) > MAX_TOTAL_BYTES:
         raise InputError(f"{name}: unpacks to over the limit of {MAX_TOTAL_BYTES // 2**30} GB; split it")
     uploads = []
     for member in members:
-        path = _normal(_decoded(member)).replace("\\", "/")
-        if re.match(r"/|[A-Za-z]:/", path) or ".." in path.split("/"):
+        path = _normalized(_member_name(member)).replace("\\", "/")
+        if _ABSOLUTE_PATH.match(path) or ".." in path.split("/"):
             raise InputError(f"{name}: the path {path!r} points outside the zip; remove that file from it")
         parts = tuple(part for part in path.split("/") if part not in ("", "."))
-        if parts and not any(_LITTER.fullmatch(part) for part in parts):
-            is_file = not path.endswith("/") and not stat.S_ISLNK(member.external_attr >> 16)
-            uploads.append(
-                Upload(parts, member.date_time, partial(archive.open, member) if is_file else None)
-            )
-    folders = {upload.parts[:depth] for upload in uploads for depth in range(len(upload.parts))}
-    return [upload for upload in uploads if upload.opener or upload.parts not in folders]
+        if not parts or any(_SYSTEM_FILE.fullmatch(part) for part in parts):
+            continue
+        is_folder = path.endswith("/")
+        is_link = stat.S_ISLNK(member.external_attr >> 16)
+        opener = None if is_folder or is_link else partial(archive.open, member)
+        uploads.append(Upload(parts, member.date_time, opener))
+    return _without_filled_folders(uploads)
 
 
-def _decoded(member: zipfile.ZipInfo) -> str:
+def _without_filled_folders(uploads: list[Upload]) -> list[Upload]:
+    """An empty folder stays, since it stands for a student who handed in nothing."""
+    filled = {upload.parts[:depth] for upload in uploads for depth in range(len(upload.parts))}
+    return [upload for upload in uploads if upload.opener or upload.parts not in filled]
+
+
+def _member_name(member: zipfile.ZipInfo) -> str:
     """macOS writes names in UTF-8 without saying so."""
-    with suppress(UnicodeError):
-        return member.filename if member.flag_bits & 0x800 else member.filename.encode("cp437").decode()
-    return member.filename
+    if member.flag_bits & _ZIP_NAME_IS_UTF8:
+        return member.filename
+    try:
+        return member.filename.encode("cp437").decode()
+    except UnicodeError:
+        return member.filename
 
 
-def _normal(name: str) -> str:
-    return unicodedata.normalize("NFC", name.encode(errors="replace").decode())
+def _normalized(name: str) -> str:
+    encodable = name.encode(errors="replace").decode()
+    return unicodedata.normalize("NFC", encodable)
 
 
-def _in_folder(root: Path, skip: set[Path]) -> list[Upload]:
+def _uploads_in_folder(root: Path, skip: set[Path]) -> list[Upload]:
     uploads: list[Upload] = []
     pending = [root]
     while pending:
         path = pending.pop()
-        parts = tuple(_normal(part) for part in path.relative_to(root).parts)
-        # A link is not followed, since it could point at the solutions or at another student's work.
-        usable, children = path == root or not path.is_symlink(), []
-        if usable and path.is_dir() and os.access(path, os.R_OK | os.X_OK):
-            children = [
-                p for p in path.iterdir() if not _LITTER.fullmatch(p.name) and p.resolve() not in skip
-            ]
-        pending += children
-        if usable and path.is_file():
+        parts = tuple(_normalized(part) for part in path.relative_to(root).parts)
+        if path != root and path.is_symlink():  # it could point at the solutions or at another student's work
+            uploads.append(Upload(parts, (), None))
+        elif path.is_file():
             modified = datetime.fromtimestamp(path.stat().st_mtime).timetuple()[:6]
             uploads.append(Upload(parts, modified, partial(_open_file, path)))
-        elif parts and not children:
-            uploads.append(Upload(parts, (), None))
+        else:
+            children = _children(path, skip)
+            pending += children
+            if path != root and not children:
+                uploads.append(Upload(parts, (), None))
         if len(uploads) + len(pending) > MAX_FILES:
             raise InputError(f"{root}: over the limit of {MAX_FILES:,} files; is this the right folder?")
     return uploads
+
+
+def _children(folder: Path, skip: set[Path]) -> list[Path]:
+    """None, if it cannot be listed."""
+    if not folder.is_dir() or not os.access(folder, os.R_OK | os.X_OK):
+        return []
+    visible = [path for path in folder.iterdir() if not _SYSTEM_FILE.fullmatch(path.name)]
+    return [path for path in visible if path.resolve() not in skip]

@@ -1,1 +1,1 @@
-"""The marks folder: entered marks, and each student's total."""
+"""The marks that people enter, and each student's grade."""

@@ -2,24 +2,32 @@
 
 import io
 import json
+import stat
 import sys
 import zipfile
+from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import replace
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from nslab.cluster import software
 from nslab.course.publish.wheel import wheel
+from nslab.course.source.points import SourceTest
+from nslab.course.source.reading import read_source
 from nslab.files import read_text, write_atomically
-from nslab.grading.intake.students import Student, recency
+from nslab.grading.intake.students import Student
 from nslab.grading.intake.submission import read_submission
-from nslab.grading.intake.uploads import uploads_in
+from nslab.grading.intake.uploads import recency, uploads_in
 from nslab.grading.sandbox.isolation import Isolation
 from nslab.grading.sandbox.runner import Runner
-from nslab.grading.scoring.exercises import Outcome, mark
-from nslab.grading.scoring.spec import Paper
+from nslab.grading.scoring.exercises import score_exercises
+from nslab.grading.scoring.results import Outcome
+from nslab.grading.spec import AssignmentSpec, Limits
 from nslab.lab.judging import Verdict
 from nslab.lab.records import PASSED
+
+MAX_SHOWN_ERRORS = 5
 
 _SETUP = """\
 #!/usr/bin/env bash
@@ -41,76 +49,94 @@ _RUN = """\
 # Gradescope puts this beside source/, submission/ and results/, and runs it on each submission.
 set -euo pipefail
 cd "$(dirname "$0")"
-if [ -f paper.json ]; then cd ..; fi
-exec source/venv/bin/python -P -m nslab.grading.platforms.gradescope source/paper.json submission results/results.json
+if [ -f spec.json ]; then cd ..; fi
+exec source/venv/bin/python -P -m nslab.grading.platforms.gradescope source/spec.json submission results/results.json
 """
 
 
-def autograder(paper: Paper) -> bytes:
-    """The zip to upload. It holds the hidden tests, and no solution or rubric."""
-    name, content = wheel()
+def autograders(sources: Iterable[Path], seed: int, limits: Limits) -> dict[str, bytes]:
+    """For each assignment's source, the zip to upload, by its file name."""
+    specs = [AssignmentSpec.of(read_source(path), seed, limits) for path in sources]
+    return {f"{spec.name}.zip": _autograder(spec) for spec in specs}
+
+
+def _autograder(spec: AssignmentSpec) -> bytes:
+    """It holds the hidden tests, and no solution or rubric."""
+    wheel_name, wheel_content = wheel()
     files = {
-        "setup.sh": _SETUP.replace("{torch}", metadata.version("torch").partition("+")[0]).encode(),
+        "setup.sh": _SETUP.replace("{torch}", software()["torch"]).encode(),
         "run_autograder": _RUN.encode(),
-        "paper.json": replace(paper, questions=[]).to_json().encode(),
-        name: content,
+        "spec.json": replace(spec, questions=[]).to_json().encode(),
+        wheel_name: wheel_content,
     }
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-        for path, data in files.items():
-            member = zipfile.ZipInfo(path)
-            member.external_attr = (0o100755 if data.startswith(b"#!") else 0o100644) << 16
-            archive.writestr(member, data, zipfile.ZIP_DEFLATED)
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in files.items():
+            mode = 0o755 if content.startswith(b"#!") else 0o644
+            member = zipfile.ZipInfo(name)
+            member.external_attr = (stat.S_IFREG | mode) << 16
+            archive.writestr(member, content, zipfile.ZIP_DEFLATED)
     return buffer.getvalue()
 
 
-def results(paper: Paper, folder: Path) -> dict[str, Any]:
+def results(spec: AssignmentSpec, folder: Path) -> dict[str, Any]:
     """An unreadable submission gets a message and no score, so that it cannot pass for a 0."""
     with uploads_in(folder) as uploads:
-        submission = read_submission(Student("student", uploads=sorted(uploads, key=recency)), paper)
+        student = Student("student", uploads=sorted(uploads, key=recency))
+        submission = read_submission(student, spec)
     if submission.unreadable:
-        return _plain(f"Not marked. {submission.unreadable}. Hand in the .ipynb file of {paper.name}.")
-    runner = Runner(paper, Isolation())
-    try:
-        outcomes = mark(runner, submission.code)
-    finally:
-        runner.close()
-    tests = [
-        {
-            "name": f"{task.name}: {test.title}",
-            "score": test.points if verdict.status == PASSED else 0,
-            "max_score": test.points,
-            "status": "passed" if verdict.status == PASSED else "failed",
-            "visibility": "after_published" if test.hidden else "visible",
-            **_plain(_explained(verdict, outcomes[task.name])),
-        }
-        for task in paper.tasks
-        for test, verdict in zip(task.tests, outcomes[task.name].verdicts)
-    ]
-    if flags := submission.flags + [flag for outcome in outcomes.values() for flag in outcome.flags]:
-        note = {
-            "name": "For the instructor",
-            "score": 0,
-            "max_score": 0,
-            "status": "failed",
-            "visibility": "hidden",
-        }
-        tests.append(note | _plain("\n".join(flags)))
-    return {"tests": tests, "test_name_format": "text", **_plain(f"Marked {submission.file}.")}
+        return _output(f"Not marked. {submission.unreadable}. Hand in the .ipynb file of {spec.name}.")
+    with closing(Runner(spec, Isolation())) as runner:
+        outcomes = score_exercises(runner, submission.code)
+
+    tests = []
+    flags = list(submission.flags)
+    for exercise in spec.exercises:
+        outcome = outcomes[exercise.name]
+        flags += outcome.flags
+        for test, verdict in zip(exercise.tests, outcome.verdicts):
+            tests.append(_test_result(exercise.name, test, verdict, outcome))
+    if flags:
+        tests.append(_note_for_instructor(flags))
+    return {"tests": tests, "test_name_format": "text", **_output(f"Marked {submission.file}.")}
 
 
-def _plain(text: str) -> dict[str, Any]:
+def _test_result(exercise: str, test: SourceTest, verdict: Verdict, outcome: Outcome) -> dict[str, Any]:
+    passed = verdict.status == PASSED
+    lines = [verdict.text or verdict.status]
+    lines += [f"{label}: {value}" for label, value in verdict.details.items()]
+    if not passed:
+        lines += outcome.errors[:MAX_SHOWN_ERRORS]
+    return {
+        "name": f"{exercise}: {test.title}",
+        "score": test.points if passed else 0,
+        "max_score": test.points,
+        "status": "passed" if passed else "failed",
+        "visibility": "after_published" if test.hidden else "visible",
+        **_output("\n".join(lines)),
+    }
+
+
+def _note_for_instructor(flags: list[str]) -> dict[str, Any]:
+    """It takes the form of a test that is worth nothing, and that students never see."""
+    return {
+        "name": "For the instructor",
+        "score": 0,
+        "max_score": 0,
+        "status": "failed",
+        "visibility": "hidden",
+        **_output("\n".join(flags)),
+    }
+
+
+def _output(text: str) -> dict[str, Any]:
     return {"output": text, "output_format": "text"}
 
 
-def _explained(verdict: Verdict, outcome: Outcome) -> str:
-    details = [f"{label}: {value}" for label, value in verdict.details.items()]
-    return "\n".join(
-        [verdict.text or verdict.status, *details, *(outcome.errors[:5] * (verdict.status != PASSED))]
-    )
+def main(spec_file: Path, submission_folder: Path, results_file: Path) -> None:
+    spec = AssignmentSpec.from_json(read_text(spec_file))
+    write_atomically(results_file, json.dumps(results(spec, submission_folder), indent=1))
 
 
 if __name__ == "__main__":
-    paper_file, submitted, destination = map(Path, sys.argv[1:])
-    write_atomically(
-        destination, json.dumps(results(Paper.from_json(read_text(paper_file)), submitted), indent=1)
-    )
+    main(*map(Path, sys.argv[1:]))

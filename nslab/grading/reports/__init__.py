@@ -1,1 +1,1 @@
-"""The pages for students, markers and the instructor."""
+"""The pages for students, markers and the instructor, and what the terminal shows."""

@@ -10,39 +10,57 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import nslab
 from nslab.lab.records import GRADING
+from nslab.library import PACKAGE
 
-_SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives", "/nix/store")
-_KEPT = ("PATH", "LD_LIBRARY_PATH", "SYSTEMROOT", "USERNAME")
+SERVER_MODULE = "nslab.grading.sandbox.server"
+IN_SANDBOX = "NSLAB_SANDBOX"
+"""An environment variable, which is "1" inside bubblewrap."""
+
+_SYSTEM_PATHS = ("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives", "/nix/store")
 _SCRATCH_BYTES = 256 * 2**20
+
+_INHERITED_VARIABLES = ("PATH", "LD_LIBRARY_PATH", "SYSTEMROOT", "USERNAME")
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
+_FOLDER_VARIABLES = (
+    "HOME",
+    "USERPROFILE",
+    "TMPDIR",
+    "TEMP",
+    "MPLCONFIGDIR",
+    "IPYTHONDIR",
+    "NSLAB_CACHE",
+    "NUMBA_CACHE_DIR",
+)
 
 
 @dataclass(frozen=True)
 class Isolation:
     sandbox: bool = True
     """Whether to use bubblewrap, if it works here."""
-    hide: tuple[str, ...] = ()
-    """Paths to keep out of sight, even if they lie inside a folder that Python needs."""
+    hidden_paths: tuple[str, ...] = ()
+    """Kept out of sight, even if they lie inside a folder that Python needs."""
     fork: bool = True
     """Whether to fork, if that is safe here."""
 
     @property
-    def lack(self) -> str:
+    def no_sandbox_reason(self) -> str:
         """Why there will be no sandbox, or ""."""
         return why_no_sandbox() if self.sandbox else "--sandbox is off"
 
     @property
-    def mode(self) -> str:
-        return "fork" if self.fork and sys.platform == "linux" else "spawn"
+    def forks(self) -> bool:
+        return self.fork and sys.platform == "linux"
 
-    def server(self, folder: Path) -> tuple[list[str], dict[str, str]]:
+    def server_command(self, folder: Path) -> tuple[list[str], dict[str, str]]:
         """The command and its environment. Without a sandbox, `folder` is the server's scratch space."""
-        scratch = [str(folder)] if self.lack else _scratch()
-        command = [sys.executable, "-P", "-m", "nslab.grading.sandbox.server", self.mode, *scratch]
-        if not self.lack:
-            return [*_bubblewrap(self.hide), *command], _environment(scratch[0]) | {"NSLAB_SANDBOX": "1"}
-        return command, _environment(scratch[0])
+        mode = "fork" if self.forks else "spawn"
+        server = [sys.executable, "-P", "-m", SERVER_MODULE, mode]
+        if self.no_sandbox_reason:
+            return [*server, str(folder)], _environment(str(folder))
+        scratch = _scratch_folders()
+        command = [*_bubblewrap(self.hidden_paths), *server, *scratch]
+        return command, _environment(scratch[0]) | {IN_SANDBOX: "1"}
 
 
 @cache
@@ -52,62 +70,72 @@ def why_no_sandbox() -> str:
         return "bubblewrap runs only on Linux"
     if not shutil.which("bwrap"):
         return "bubblewrap is not installed (on Debian or Ubuntu: apt install bubblewrap)"
-    command = [*_bubblewrap(()), sys.executable, "-P", "-c", "import nslab"]
-    trial = subprocess.run(
-        command, env=_environment(_scratch()[0]), capture_output=True, text=True, errors="replace"
-    )
-    return (
-        f"bubblewrap does not work here ({' '.join(trial.stderr.split())[-200:]})" if trial.returncode else ""
-    )
+    command = [*_bubblewrap(hidden_paths=()), sys.executable, "-P", "-c", "import nslab"]
+    environment = _environment(_scratch_folders()[0])
+    trial = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace")
+    if trial.returncode:
+        complaint = " ".join(trial.stderr.split())
+        return f"bubblewrap does not work here ({complaint[-200:]})"
+    return ""
 
 
-def _needed() -> list[Path]:
+def _visible_paths() -> list[Path]:
     """Python, its packages and nslab itself, but not the folder round nslab, which may hold the solutions."""
-    packages = [*site.getsitepackages(), *([site.getusersitepackages()] if site.ENABLE_USER_SITE else [])]
-    packages += [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))]
-    folders = [Path(p) for p in (*_SYSTEM, sys.prefix, sys.base_prefix, *packages, *nslab.__path__)]
-    return sorted({path for folder in folders if folder.exists() for path in (folder, folder.resolve())})
+    wanted = [*_SYSTEM_PATHS, sys.prefix, sys.base_prefix, str(PACKAGE), *site.getsitepackages()]
+    if site.ENABLE_USER_SITE:
+        wanted.append(site.getusersitepackages())
+    wanted += [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
+    existing = {path for path in map(Path, wanted) if path.exists()}
+    link_targets = {path.resolve() for path in existing}
+    return sorted(existing | link_targets)
 
 
-def _scratch() -> list[str]:
-    taken = any(path.is_relative_to("/tmp") for path in _needed())
-    return ["/scratch" if taken else "/tmp", "/dev/shm"]
+def _scratch_folders() -> list[str]:
+    """Where sandboxed code may write, its working folder first."""
+    tmp_is_taken = any(path.is_relative_to("/tmp") for path in _visible_paths())
+    working_folder = "/scratch" if tmp_is_taken else "/tmp"
+    return [working_folder, "/dev/shm"]
 
 
-def _bubblewrap(hide: Sequence[str]) -> list[str]:
+def _bubblewrap(hidden_paths: Sequence[str]) -> list[str]:
+    visible = _visible_paths()
+    scratch = _scratch_folders()
+
+    def is_inside_visible(path: Path) -> bool:
+        return any(parent in visible for parent in path.parents)
+
     command = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--cap-drop", "ALL", "--as-pid-1"]
     command += ["--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev"]
-    needed = _needed()
-    for folder in needed:
-        if not any(parent in needed for parent in folder.parents):
-            command += ["--ro-bind", str(folder), str(folder)]
-    for path in (Path(text).resolve() for text in hide):
-        if path.exists() and any(parent in needed for parent in path.parents):
-            covered = ["--tmpfs", str(path), "--remount-ro"] if path.is_dir() else ["--ro-bind", os.devnull]
-            command += [*covered, str(path)]
-    for place in _scratch():
-        command += ["--size", str(_SCRATCH_BYTES), "--tmpfs", place]
-    return [*command, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", _scratch()[0]]
+    for path in visible:
+        if not is_inside_visible(path):
+            command += ["--ro-bind", str(path), str(path)]
+    for hidden in hidden_paths:
+        path = Path(hidden).resolve()
+        if path.exists() and is_inside_visible(path):
+            command += _covering(path)
+    for folder in scratch:
+        command += ["--size", str(_SCRATCH_BYTES), "--tmpfs", folder]
+    command += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", scratch[0]]
+    return command
+
+
+def _covering(path: Path) -> list[str]:
+    """The options that put an empty folder or file in a path's place."""
+    if path.is_dir():
+        return ["--tmpfs", str(path), "--remount-ro", str(path)]
+    return ["--ro-bind", os.devnull, str(path)]
 
 
 def _environment(scratch: str) -> dict[str, str]:
     """None of the instructor's tokens or settings; one thread, no GPU, and the same hashes in every run."""
-    places = (
-        "HOME",
-        "USERPROFILE",
-        "TMPDIR",
-        "TEMP",
-        "MPLCONFIGDIR",
-        "IPYTHONDIR",
-        "NSLAB_CACHE",
-        "NUMBA_CACHE_DIR",
-    )
-    threads = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
     return {
-        **{name: os.environ[name] for name in _KEPT if name in os.environ},
-        **dict.fromkeys(places, scratch),
-        **dict.fromkeys((*threads, GRADING, "PYTHONUTF8", "HF_HUB_OFFLINE"), "1"),
-        "PYTHONPATH": str(Path(nslab.__path__[0]).parent),
+        **{name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ},
+        **dict.fromkeys(_FOLDER_VARIABLES, scratch),
+        **dict.fromkeys(_THREAD_VARIABLES, "1"),
+        GRADING: "1",
+        "HF_HUB_OFFLINE": "1",
+        "PYTHONUTF8": "1",
+        "PYTHONPATH": str(PACKAGE.parent),
         "PYTHONUSERBASE": site.getuserbase(),
         "PYTHONHASHSEED": "0",
         "PYTHONBREAKPOINT": "0",

@@ -16,11 +16,10 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 from nslab.grading.answers.statements import statements_of
-from nslab.grading.scoring.spec import Paper
+from nslab.grading.sandbox.protocol import MAX_REPLY_TEXT, json_line
+from nslab.grading.spec import AssignmentSpec
 from nslab.lab.assignment import Assignment, judge_hidden
 from nslab.lab.judging import judge
-
-_LONGEST_TEXT = 1500
 
 
 class _Shell(InteractiveShell):
@@ -39,7 +38,7 @@ class _Shell(InteractiveShell):
         return None, "agg"
 
 
-class _Printed(io.StringIO):
+class _BoundedOutput(io.StringIO):
     """Keeps the beginning of what is written to it."""
 
     def __init__(self, room: int) -> None:
@@ -57,65 +56,80 @@ class _Printed(io.StringIO):
 class Session:
     """The given code and the tests are run once, here, in a namespace that students' code does not share."""
 
-    def __init__(self, paper: Paper) -> None:
+    def __init__(self, spec: AssignmentSpec) -> None:
         warnings.simplefilter("ignore")
         Assignment.runs_tests = False
-        self.paper, self.shell = paper, _Shell.instance(config=Config(HistoryManager={"enabled": False}))
-        self._bare = dict(self.shell.user_ns)
-        self.prepare()
+        self.spec = spec
+        self.shell = _Shell.instance(config=Config(HistoryManager={"enabled": False}))
+        self._shells_own_names = dict(self.shell.user_ns)
+        self.reset()
 
-    def prepare(self) -> None:
+    def reset(self) -> None:
+        """Run the given code, start the student's namespace as a copy of what it made, and define the tests."""
         self._trusted: dict[str, Any] = {"__name__": "__main__"}
-        self._bindings: dict[str, dict[str, Any]] = {}
-        for code in self.paper.given:
-            exec("DATA = 'builtin'" if code == "DATA = 'auto'" else code, self._trusted)
+        self._given_bindings: dict[str, dict[str, Any]] = {}  # what each given statement binds
+        for code in self.spec.given:
+            offline_code = "DATA = 'builtin'" if code == "DATA = 'auto'" else code
+            exec(offline_code, self._trusted)
             bound = statements_of(code)[0].binds & self._trusted.keys()
-            self._bindings[code] = {name: self._trusted[name] for name in bound}
+            self._given_bindings[code] = {name: self._trusted[name] for name in bound}
         self.shell.user_ns.clear()
-        self.shell.user_ns.update(self._trusted | self._bare)
-        for cell in self.paper.hidden:
+        self.shell.user_ns.update(self._trusted | self._shells_own_names)
+        for cell in self.spec.hidden_cells:
             exec(cell, self._trusted)
 
     def serve(self, requests: BinaryIO, replies: BinaryIO) -> bool:
         """Do one job, with a line of JSON for each statement and each test. False if there are no more jobs."""
-        line, own_process = requests.readline(), os.getpid()
-        for reply in self._steps(**json.loads(line)) if line else ():
+        request = requests.readline()
+        if not request:
+            return False
+        own_process = os.getpid()
+        for reply in self._replies(**json.loads(request)):
             if os.getpid() != own_process:  # the student's code forked
                 os._exit(0)
-            replies.write(json.dumps(reply).encode() + b"\n")
+            replies.write(json_line(reply))
             replies.flush()
-        return bool(line)
+        return True
 
-    def _steps(
+    def _replies(
         self, statements: list[str], name: str, tests: list[tuple[str, bool]]
     ) -> Iterator[dict[str, Any]]:
         sys.path.append("")  # for a module that the notebook writes for itself
-        namespace, compiler = self.shell.user_ns, codeop.Compile()  # it remembers `from __future__`
+        compiler = codeop.Compile()  # it remembers `from __future__`
         for number, code in enumerate(statements):
-            self._capture()
-            yield {"error": self._run(code, f"<statement {number}>", compiler)}
+            yield {"error": self._run_statement(code, f"<statement {number}>", compiler)}
         for function, hidden in tests:
-            printed, test = self._capture(), self._trusted[function]
-            if name not in namespace:
-                yield {"undefined": True}
-            elif hidden:
-                yield asdict(judge_hidden(test, namespace[name], self.paper.seed, namespace))
-            else:
-                verdict = judge(test, namespace[name], apart=namespace)
-                yield asdict(verdict) | {"printed": "" if printed.closed else printed.getvalue()}
+            yield self._run_test(function, hidden, name)
 
-    def _capture(self) -> _Printed:
-        sys.stdout = sys.stderr = printed = _Printed(self.paper.limits.printed)
-        return printed
-
-    def _run(self, code: str, filename: str, compiler: codeop.Compile) -> str:
-        """Run one statement, and return its error, if any. As in a notebook, what comes next still runs."""
-        if code in self._bindings:
-            self.shell.user_ns.update(self._bindings[code])
+    def _run_statement(self, code: str, filename: str, compiler: codeop.Compile) -> str:
+        """Its error, if any. As in a notebook, what comes next still runs."""
+        self._capture_output()
+        if code in self._given_bindings:
+            self.shell.user_ns.update(self._given_bindings[code])
             return ""
         linecache.cache[filename] = (len(code), None, code.splitlines(keepends=True), filename)
         try:
-            exec(compiler(ast.parse(code), filename, "exec"), self.shell.user_ns)  # type: ignore[arg-type]
+            compiled = compiler(ast.parse(code), filename, "exec")  # type: ignore[arg-type]
+            exec(compiled, self.shell.user_ns)
         except BaseException as error:
-            return f"{type(error).__name__}: {error}"[:_LONGEST_TEXT]
+            return f"{type(error).__name__}: {error}"[:MAX_REPLY_TEXT]
         return ""
+
+    def _run_test(self, function: str, hidden: bool, name: str) -> dict[str, Any]:
+        """What a hidden test prints is not passed on, since it could give the test away."""
+        output = self._capture_output()
+        test = self._trusted[function]
+        namespace = self.shell.user_ns
+        if name not in namespace:
+            return {"undefined": True}
+        if hidden:
+            return asdict(judge_hidden(test, namespace[name], self.spec.seed, namespace))
+        verdict = judge(test, namespace[name], apart=namespace)
+        printed = "" if output.closed else output.getvalue()
+        return asdict(verdict) | {"printed": printed}
+
+    def _capture_output(self) -> _BoundedOutput:
+        output = _BoundedOutput(self.spec.limits.printed_characters)
+        sys.stdout = output
+        sys.stderr = output
+        return output

@@ -1,154 +1,172 @@
-"""Marking a whole class: a few submissions in memory at a time, and none marked twice."""
+"""Scoring a whole class: a few submissions in memory at a time, and none run twice."""
 
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass, field, replace
 
 from tqdm import tqdm
 
+from nslab.cluster import software
 from nslab.errors import NslabError
 from nslab.grading.answers.code_answers import CodeCell
-from nslab.grading.answers.written_answers import Writing, written_answers
+from nslab.grading.answers.written_answers import WrittenAnswer, written_answers
 from nslab.grading.intake.students import Student
 from nslab.grading.intake.submission import Submission, read_submission
-from nslab.grading.marks.store import Store, digest
-from nslab.grading.scoring.exercises import Outcome
-from nslab.grading.scoring.pools import Marked, Pool
-from nslab.grading.scoring.spec import Paper
+from nslab.grading.scoring.pools import Pool
+from nslab.grading.scoring.records import StudentRecord, code_digest
+from nslab.grading.scoring.results import Outcome, Result
+from nslab.grading.spec import AssignmentSpec
+from nslab.grading.store import Store, digest
 from nslab.lab.records import PASSED
 
-
-@dataclass
-class Entry:
-    """The little that stays in memory about a student. The rest is in the store."""
-
-    student: Student
-    file: str
-    unreadable: str
-    notes: list[str]
-    flags: list[str]
-    newer_python: str
-    code: str = ""
-    """A digest of their code."""
-    result: str = ""
-    """The key of their automatic result."""
-    answers: dict[str, str] = field(default_factory=dict)
-    """A digest of each written answer, or "" for one that is untouched."""
-
-    def outcomes(self, store: Store) -> dict[str, Outcome]:
-        return outcomes_of(store.recall("results", self.result))
-
-    def writing(self, store: Store, question: str) -> Writing:
-        return Writing(**store.recall("written", digest(self.student.name))[question])
+LARGE_CLASS = 20
 
 
-def outcomes_of(marked: Marked) -> dict[str, Outcome]:
-    return {name: Outcome.from_record(record) for name, record in marked["exercises"].items()}
+def result_key(spec: AssignmentSpec, cells: list[CodeCell]) -> str:
+    """A result is reused only for the same tests and code, run by the same nslab, Python, torch and NumPy.
+
+    Our own versions stand for those that run the code, since a worker or a server with others is refused.
+    """
+    return digest(spec.digest, software("grading"), code_digest(cells))
 
 
 class Batch:
+    """`check_sandbox` is given each result's reason for having had no sandbox, and may raise."""
+
     def __init__(
-        self, paper: Paper, store: Store, pool: Pool, fresh: bool, warn: Callable[[str], None]
+        self,
+        spec: AssignmentSpec,
+        store: Store,
+        pool: Pool,
+        *,
+        fresh: bool,
+        check_sandbox: Callable[[str], None],
     ) -> None:
-        self.paper, self.store, self.pool, self.fresh, self.warn = paper, store, pool, fresh, warn
+        self.spec = spec
+        self.store = store
+        self.pool = pool
+        self.fresh = fresh
+        self.check_sandbox = check_sandbox
         self.reused = 0
-        self._running: dict[Future[Marked], Entry] = {}
-        self._submitted: set[str] = set()
-        self._failures: dict[str, str] = {}
+        """How many submissions had a kept result."""
+        self._running: dict[Future[Result], str] = {}  # the key of each result that is awaited
+        self._submitted_keys: set[str] = set()
+        self._failures: dict[str, str] = {}  # by key
 
     def check_solution(self, cells: list[CodeCell]) -> None:
-        """If the instructor's own answers lose a point on this machine and seed, nobody is marked."""
-        key = digest(self.paper.digest, cells)
-        marked = self._kept(key) or self._result(self.pool.submit(cells))
-        self.warn(marked["no_sandbox"])
-        if "failure" in marked:
-            raise NslabError(f"the solution could not be marked ({marked['failure']})")
-        for name, outcome in outcomes_of(marked).items():
-            for verdict in outcome.verdicts:
-                if verdict.status != PASSED:
-                    why = " ".join([verdict.text, verdict.details.get("error", ""), *outcome.errors]).strip()
-                    raise NslabError(
-                        f"the solution of {name} fails its own test with --seed {self.paper.seed} ({why}); "
-                        "mend the assignment, or raise --timeout or --memory"
-                    )
-        self.store.keep("results", key, marked)
+        """If the instructor's own answers lose a point on this machine and seed, nobody is scored."""
+        key = result_key(self.spec, cells)
+        result = self._kept_result(key) or _result_of(self.pool.submit(cells))
+        self.check_sandbox(result.no_sandbox_reason)
+        if result.failure:
+            raise NslabError(f"the solution could not be marked ({result.failure})")
+        for name, outcome in result.outcomes.items():
+            self._require_all_passed(name, outcome)
+        self.store.keep("results", key, result)
 
-    def mark_all(self, students: list[Student]) -> list[Entry]:
-        entries = []
+    def score_all(self, students: list[Student]) -> list[StudentRecord]:
+        records = []
         with tqdm(total=len(students), desc="Marking", unit=" students", leave=False, disable=None) as bar:
             for student in students:
-                entries.append(self._begin(student))
+                records.append(self._take_in(student))
                 while len(self._running) > 2 * self.pool.size:
-                    self._collect()
-                self._show(bar, len(entries) - len(self._running), len(students))
+                    self._collect_finished()
+                _show_progress(bar, len(records) - len(self._running), len(students))
             while self._running:
-                self._collect()
-                self._show(bar, len(entries) - len(self._running), len(students))
-        return [
-            replace(e, unreadable=self._failures[e.result]) if e.result in self._failures else e
-            for e in entries
-        ]
+                self._collect_finished()
+                _show_progress(bar, len(records) - len(self._running), len(students))
+        for record in records:
+            if record.result_key in self._failures:
+                record.unreadable = f"nslab failed on it ({self._failures[record.result_key]})"
+        return records
 
-    def _show(self, bar: tqdm, done: int, total: int) -> None:
-        """A bar on a terminal; in a log, a line for each tenth of a large class."""
-        if bar.disable and total >= 20 and done * 10 // total > bar.n * 10 // total:
-            print(f"Marked {done} of {total}.", flush=True)
-        bar.n = done
-        bar.refresh()
+    def _require_all_passed(self, name: str, outcome: Outcome) -> None:
+        for verdict in outcome.verdicts:
+            if verdict.status != PASSED:
+                why = " ".join([verdict.text, verdict.details.get("error", ""), *outcome.errors]).strip()
+                raise NslabError(
+                    f"the solution of {name} fails its own test with --seed {self.spec.seed} ({why}); "
+                    "mend the assignment, or raise --timeout or --memory"
+                )
 
-    def _begin(self, student: Student) -> Entry:
+    def _take_in(self, student: Student) -> StudentRecord:
+        """Read a student's submission, keep its written answers, and have its code scored."""
         try:
-            submission = read_submission(student, self.paper)
-            writings = written_answers(submission.cells, self.paper)
-        except Exception as error:  # whatever one file holds, the others are still marked
+            submission = read_submission(student, self.spec)
+            answers = written_answers(submission.cells, self.spec)
+        except Exception as error:  # whatever one file holds, the others are still scored
             submission = Submission(unreadable=f"nslab failed on it ({type(error).__name__}: {error})")
-        about = submission.unreadable, submission.notes, submission.flags, submission.newer_python
-        entry = Entry(student, submission.file, *about)
-        if entry.unreadable:
-            return entry
-        if submission.documents and not all(writing.text for writing in writings.values()):
-            entry.flags.append(
-                f"a written answer is empty, and may be in {', '.join(submission.documents[:3])}"
-            )
-            writings = {name: replace(writing, untouched=False) for name, writing in writings.items()}
-        self.store.keep("written", digest(student.name), writings)
-        entry.answers = {name: "" if w.untouched else digest(w.text.split()) for name, w in writings.items()}
-        entry.code = digest([_what_counts(cell) for cell in submission.code])
-        entry.result = digest(self.paper.digest, entry.code)
-        if entry.result in self._submitted:
-            return entry
-        if self._kept(entry.result):
+        record = StudentRecord(
+            student,
+            submission.file,
+            unreadable=submission.unreadable,
+            notes=submission.notes,
+            flags=submission.flags,
+            newer_python=submission.newer_python,
+        )
+        if record.unreadable:
+            return record
+        _flag_answers_in_documents(record, answers, submission.documents)
+        record.keep_written_answers(self.store, answers)
+        record.code_digest = code_digest(submission.code)
+        record.result_key = result_key(self.spec, submission.code)
+        self._submit_unless_known(record.result_key, submission.code)
+        return record
+
+    def _submit_unless_known(self, key: str, cells: list[CodeCell]) -> None:
+        if key in self._submitted_keys:  # a classmate has the same code
+            return
+        if self._kept_result(key):
             self.reused += 1
         else:
-            self._submitted.add(entry.result)
-            self._running[self.pool.submit(submission.code)] = entry
-        return entry
+            self._submitted_keys.add(key)
+            future = self.pool.submit(cells)
+            self._running[future] = key
 
-    def _kept(self, key: str) -> Marked | None:
+    def _kept_result(self, key: str) -> Result | None:
         """A result that lacked a package is not reused, since the instructor may have installed it since."""
-        marked = None if self.fresh else self.store.recall("results", key)
-        return None if not marked or any(o["lacks"] for o in marked["exercises"].values()) else marked
+        kept = None if self.fresh else self.store.recall("results", key)
+        if not kept:
+            return None
+        result = Result.from_record(kept)
+        return None if result.lacked_a_package else result
 
-    def _collect(self) -> None:
+    def _collect_finished(self) -> None:
+        """Wait for at least one result."""
         for future in wait(self._running, return_when=FIRST_COMPLETED).done:
-            entry = self._running.pop(future)
-            marked = self._result(future)
-            self.warn(marked["no_sandbox"])
-            if "failure" in marked:
-                self._failures[entry.result] = f"nslab failed on it ({marked['failure']})"
+            key = self._running.pop(future)
+            result = _result_of(future)
+            self.check_sandbox(result.no_sandbox_reason)
+            if result.failure:
+                self._failures[key] = result.failure
             else:
-                self.store.keep("results", entry.result, marked)
-
-    def _result(self, future: "Future[Marked]") -> Marked:
-        try:
-            return future.result()
-        except NslabError:
-            raise
-        except Exception as error:
-            cause = f"{type(error).__name__}: {error}"
-            raise NslabError(f"marking broke off ({cause}); run the same command to carry on") from error
+                self.store.keep("results", key, result)
 
 
-def _what_counts(cell: CodeCell) -> tuple[str, ...]:
-    """Saving a notebook again can change the ids of the cells, which matter only on answers."""
-    return cell.source, *(id_ if id_.startswith("answer-") else "" for id_ in (cell.grade_id, cell.cell_id))
+def _flag_answers_in_documents(
+    record: StudentRecord, answers: dict[str, WrittenAnswer], documents: list[str]
+) -> None:
+    """An empty answer is not taken for a blank if the student also handed in a document."""
+    if documents and not all(answer.text for answer in answers.values()):
+        record.flags.append(f"a written answer is empty, and may be in {', '.join(documents[:3])}")
+        for answer in answers.values():
+            answer.untouched = False
+
+
+def _result_of(future: Future[Result]) -> Result:
+    try:
+        return future.result()
+    except NslabError:
+        raise
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise NslabError(f"marking broke off ({cause}); run the same command to carry on") from error
+
+
+def _show_progress(bar: tqdm, done: int, total: int) -> None:
+    """A bar on a terminal; in a log, a line for each tenth of a large class."""
+    tenths_before = bar.n * 10 // total
+    tenths_now = done * 10 // total
+    if bar.disable and total >= LARGE_CLASS and tenths_now > tenths_before:
+        print(f"Marked {done} of {total}.", flush=True)
+    bar.n = done
+    bar.refresh()

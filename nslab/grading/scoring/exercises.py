@@ -1,142 +1,140 @@
-"""Marking the code of one submission."""
+"""Scoring the code of one submission, an exercise at a time."""
 
 import re
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
 
-from nslab.grading.answers.code_answers import Answer, CodeCell, Script
-from nslab.grading.answers.library_use import borrowed, prying
+from nslab.course.source.points import SourceTest
+from nslab.grading.answers.code_answers import Answer, CodeCell, SubmittedCode
+from nslab.grading.answers.programs import Program
 from nslab.grading.answers.statements import Statement
+from nslab.grading.sandbox.protocol import MAX_REPLY_TEXT
 from nslab.grading.sandbox.runner import Runner
 from nslab.grading.sandbox.watch import Stopped, Watch, out_of_memory
-from nslab.grading.scoring.spec import Task
+from nslab.grading.scoring.remarks import add_remarks
+from nslab.grading.scoring.results import Outcome
+from nslab.grading.spec import ExerciseSpec
 from nslab.lab.judging import Verdict
 from nslab.lab.records import FAILED, NOT_ATTEMPTED, PASSED
 
-MOST_LOST_STATEMENTS = 4
+SKIP_CALLS_AFTER = 4
+"""Once this many statements have been abandoned, others that call something are not worth the wait."""
+MAX_ABANDONED_STATEMENTS = 8
 
-_NO_MODULE = re.compile(r"ModuleNotFoundError: No module named '([\w.]+)'")
-_NO_MEMORY = re.compile(r"MemoryError|can't allocate memory")
+_MAX_ERROR_TEXT = 500
+_MAX_DETAILS = 12
+_MAX_DETAIL_LABEL = 40
+_OUT_OF_MEMORY = re.compile(r"MemoryError|can't allocate memory")
+
+
+def score_exercises(runner: Runner, cells: list[CodeCell]) -> dict[str, Outcome]:
+    """Each exercise's outcome. Nothing that the student's code does makes this raise."""
+    scorer = _Scorer(runner, SubmittedCode(runner.spec, cells))
+    try:
+        return {exercise.name: scorer.score(exercise) for exercise in runner.spec.exercises}
+    finally:
+        runner.end_submission()
 
 
 @dataclass
-class Outcome:
-    """How one exercise went."""
+class _Scorer:
+    runner: Runner
+    code: SubmittedCode
+    abandoned: dict[Statement, str] = field(default_factory=dict)
+    """The statements that hung or killed their process, and what to tell the student. None is run twice."""
 
-    verdicts: list[Verdict]
-    score: float = 0.0
-    printed: str = ""
-    """By the visible test."""
-    errors: list[str] = field(default_factory=list)
-    """Raised by the statements that were run before the tests."""
-    notes: list[str] = field(default_factory=list)
-    flags: list[str] = field(default_factory=list)
-    """Notes that the instructor should act on."""
-    syntax_error: bool = False
-    lacks: list[str] = field(default_factory=list)
-    """Packages that it needs, and that the grader does not have."""
+    def score(self, exercise: ExerciseSpec) -> Outcome:
+        """The best outcome of any candidate program."""
+        answer = self.code.answer(exercise)
+        if not answer.candidate_programs:
+            return _outcome_without_code(exercise, answer)
+        tried: list[tuple[Outcome, Program]] = []
+        for program in answer.candidate_programs:
+            outcome = self._test_program(exercise, program)
+            tried.append((outcome, program))
+            if outcome.score == exercise.points:
+                break
+        best, best_program = max(tried, key=lambda trial: trial[0].score)
+        own_code = [statement.code for statement in best_program if self.code.is_own(statement)]
+        add_remarks(best, self.runner.spec, exercise, answer, own_code)
+        return best
 
-    @staticmethod
-    def from_record(record: dict[str, Any]) -> "Outcome":
-        return replace(Outcome(**record), verdicts=[Verdict(**verdict) for verdict in record["verdicts"]])
+    def _test_program(self, exercise: ExerciseSpec, program: Program) -> Outcome:
+        """A statement or test that hangs or kills its process is left behind, and the rest go on in a new one."""
+        outcome = Outcome(verdicts=[])
+        while len(outcome.verdicts) < len(exercise.tests):
+            finished = len(outcome.verdicts)
+            self._run_job(exercise.name, program, exercise.tests[finished:], outcome)
+        passed = [test for test, verdict in zip(exercise.tests, outcome.verdicts) if verdict.status == PASSED]
+        outcome.score = sum(test.points for test in passed)
+        return outcome
 
-
-def mark(runner: Runner, cells: list[CodeCell]) -> dict[str, Outcome]:
-    """Each exercise's outcome. Nothing that the student's code does makes this raise."""
-    script, lost = Script(runner.paper, cells), dict[Statement, str]()
-    try:
-        return {task.name: _exercise(runner, script, task, lost) for task in runner.paper.tasks}
-    finally:
-        runner.next_submission()
-
-
-def _exercise(runner: Runner, script: Script, task: Task, lost: dict[Statement, str]) -> Outcome:
-    answer = script.answer(task)
-    if not answer.readings:
-        verdict = Verdict(FAILED if answer.syntax_error else NOT_ATTEMPTED, answer.problem)
-        notes = [f"{task.name}: not found"] if answer.problem and not answer.syntax_error else []
-        return Outcome([verdict] * len(task.tests), notes=notes, syntax_error=answer.syntax_error)
-    tried: list[tuple[Outcome, list[Statement]]] = []
-    for reading in answer.readings:
-        tried.append((_attempt(runner, task, reading, lost), reading))
-        if tried[-1][0].score == task.points:
-            break
-    best, reading = max(tried, key=lambda pair: pair[0].score)
-    _annotate(best, task, answer, [s.code for s in reading if script.is_own(s)], script)
-    return best
-
-
-def _attempt(runner: Runner, task: Task, reading: list[Statement], lost: dict[Statement, str]) -> Outcome:
-    """A statement or a test that hangs or kills its process is left behind, and the rest go on in a new one."""
-    outcome = Outcome([])
-    while tests := task.tests[len(outcome.verdicts) :]:
-        if len(lost) >= MOST_LOST_STATEMENTS:  # what else is there is not worth the wait
-            reading = [s for s in reading if s.is_definition or s.is_import or "(" not in s.code or s in lost]
-        statements, running = [s for s in reading if s not in lost], None
-        outcome.errors = [lost[s] for s in reading if s in lost]
-        job = {"statements": [s.code for s in statements], "name": task.name}
+    def _run_job(self, name: str, program: Program, tests: list[SourceTest], outcome: Outcome) -> None:
+        """Run the program and then the tests in one process, and add to `outcome` as far as they get."""
+        statements = [statement for statement in program if self._is_worth_running(statement)]
+        outcome.errors = [self.abandoned[statement] for statement in program if statement in self.abandoned]
+        running: Statement | None = None
         try:
-            with runner.job(job | {"tests": [(test.function, test.hidden) for test in tests]}) as watch:
-                for running in statements:  # noqa: B007 (it names the culprit below)
-                    outcome.errors += filter(None, [_statement_error(watch)])
+            with self.runner.job(statements, name, tests) as watch:
+                for statement in statements:
+                    running = statement
+                    _await_statement(watch, outcome)
                 running = None
                 for _ in tests:
                     watch.restart_clock()
-                    outcome.verdicts.append(_verdict(watch, task, outcome))
+                    _await_test(watch, name, outcome)
         except Stopped as stop:
-            if running and len(lost) < 2 * MOST_LOST_STATEMENTS:
-                lost[running] = f"`{running.code.splitlines()[0][:60]}` was left out. {stop}"
+            if running is None:  # it was a test that was stopped
+                outcome.verdicts.append(Verdict(FAILED, str(stop)))
+            elif len(self.abandoned) < MAX_ABANDONED_STATEMENTS:
+                first_line = running.code.splitlines()[0]
+                self.abandoned[running] = f"`{first_line[:60]}` was left out. {stop}"
             else:
-                outcome.verdicts += [Verdict(FAILED, str(stop))] * (len(tests) if running else 1)
-    outcome.score = sum(test.points for test, v in zip(task.tests, outcome.verdicts) if v.status == PASSED)
+                outcome.verdicts += [Verdict(FAILED, str(stop)) for _ in tests]
+
+    def _is_worth_running(self, statement: Statement) -> bool:
+        if statement in self.abandoned:
+            return False
+        if len(self.abandoned) < SKIP_CALLS_AFTER:
+            return True
+        return statement.is_definition or statement.is_import or "(" not in statement.code
+
+
+def _outcome_without_code(exercise: ExerciseSpec, answer: Answer) -> Outcome:
+    status = FAILED if answer.syntax_error else NOT_ATTEMPTED
+    verdicts = [Verdict(status, answer.problem) for _ in exercise.tests]
+    outcome = Outcome(verdicts, syntax_error=answer.syntax_error)
+    if answer.problem and not answer.syntax_error:
+        outcome.notes.append(f"{exercise.name}: not found")
     return outcome
 
 
-def _statement_error(watch: Watch) -> str:
-    error = str(watch.reply().get("error", ""))[:500]
-    if _NO_MEMORY.search(error):
+def _await_statement(watch: Watch, outcome: Outcome) -> None:
+    error = str(watch.reply().get("error", ""))[:_MAX_ERROR_TEXT]
+    if _OUT_OF_MEMORY.search(error):
         raise out_of_memory(watch.limits)
-    return error
+    if error:
+        outcome.errors.append(error)
 
 
-def _verdict(watch: Watch, task: Task, outcome: Outcome) -> Verdict:
+def _await_test(watch: Watch, name: str, outcome: Outcome) -> None:
     """The reply comes from the student's process, so nothing about its shape is taken on trust."""
     reply = watch.reply()
     if reply.get("undefined"):
-        return Verdict(FAILED, f"The code that should define `{task.name}` did not run.")
-    details = reply["details"] if isinstance(reply.get("details"), dict) else {}
-    details = {key[:40]: str(value)[:1500] for key, value in list(details.items())[:12]}
-    if _NO_MEMORY.search(details.get("error", "")):
-        raise out_of_memory(watch.limits)
-    outcome.printed = outcome.printed or str(reply.get("printed", ""))[: watch.limits.printed + 50]
-    status = reply["status"] if reply.get("status") in (PASSED, NOT_ATTEMPTED) else FAILED
-    return Verdict(status, str(reply.get("text", ""))[:1500], details)
-
-
-def _annotate(outcome: Outcome, task: Task, answer: Answer, own: list[str], script: Script) -> None:
-    name, paper = task.name, script.paper
-    if answer.copies > 1:
-        outcome.notes.append(f"{name}: {answer.copies} different versions; the best counts")
-    if answer.salvaged:
-        outcome.notes.append(f"{name}: lines with a syntax error were left out of its cell")
-    if all(verdict.status == NOT_ATTEMPTED for verdict in outcome.verdicts):
-        stopped = Verdict(
-            NOT_ATTEMPTED, "Your code reached `raise NotImplementedError`. Is the stub's line still there?"
-        )
-        outcome.verdicts = [stopped] * len(outcome.verdicts)
-        outcome.notes.append(f"{name}: changed, but still raises NotImplementedError")
-    if outcome.score and (taken := borrowed(own, paper.given, paper.library)):
-        outcome.flags.append(f"{name}: uses {', '.join(taken)} from the course library")
-    if outcome.score and (tools := prying(own)):
-        outcome.flags.append(f"{name}: uses {', '.join(tools)}, which can reach the tests")
-    if outcome.score == task.points:
+        outcome.verdicts.append(Verdict(FAILED, f"The code that should define `{name}` did not run."))
         return
-    if answer.defined_again:
-        outcome.flags.append(f"{name}: defined again below its test; only the answer above was marked")
-    errors = [*outcome.errors, *(verdict.details.get("error", "") for verdict in outcome.verdicts)]
-    if any("error" in verdict.details or "did not run" in verdict.text for verdict in outcome.verdicts):
-        outcome.lacks = sorted(
-            {m for error in errors for m in _NO_MODULE.findall(error) if not m.startswith("google")}
-        )
-    if outcome.lacks:
-        outcome.flags.append(f"{name}: needs {', '.join(outcome.lacks)}, which is not installed here")
+    details = _bounded_details(reply.get("details"))
+    if _OUT_OF_MEMORY.search(details.get("error", "")):
+        raise out_of_memory(watch.limits)
+    if not outcome.printed:
+        room = watch.limits.printed_characters + 50  # and the line that says that the rest was dropped
+        outcome.printed = str(reply.get("printed", ""))[:room]
+    status = reply["status"] if reply.get("status") in (PASSED, NOT_ATTEMPTED) else FAILED
+    text = str(reply.get("text", ""))[:MAX_REPLY_TEXT]
+    outcome.verdicts.append(Verdict(status, text, details))
+
+
+def _bounded_details(details: object) -> dict[str, str]:
+    if not isinstance(details, dict):
+        return {}
+    first_few = list(details.items())[:_MAX_DETAILS]
+    return {label[:_MAX_DETAIL_LABEL]: str(value)[:MAX_REPLY_TEXT] for label, value in first_few}

@@ -1,46 +1,61 @@
-"""Where submissions are marked: threads here, each minding its own server, or the workers of a Dask cluster."""
+"""Where submissions are scored: threads here, each with its own server, or the workers of a Dask cluster."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
+from functools import partial
+
+import psutil
 
 from nslab.cluster import Software, connect, require_same_software, software
 from nslab.errors import NslabError
 from nslab.grading.answers.code_answers import CodeCell
 from nslab.grading.sandbox.isolation import Isolation
 from nslab.grading.sandbox.runner import Runner
-from nslab.grading.scoring.exercises import mark
-from nslab.grading.scoring.spec import Paper
+from nslab.grading.scoring.exercises import score_exercises
+from nslab.grading.scoring.results import Result
+from nslab.grading.spec import AssignmentSpec, Limits
 
-Marked = dict[str, Any]
-"""`exercises` has a record of each outcome; `no_sandbox` says why there was none, or is empty.
+SERVER_MB = 500
+"""The memory of a server that has loaded torch."""
 
-If the grader itself could not cope with the code, there is a `failure`.
-"""
-
-_of_this_thread = threading.local()
+_this_thread = threading.local()  # its `runner`
 
 
 @dataclass(frozen=True)
 class Pool:
-    submit: Callable[[list[CodeCell]], "Future[Marked]"]
+    submit: Callable[[list[CodeCell]], Future[Result]]
     size: int
 
 
+def affordable_workers(limits: Limits) -> int:
+    """A core each, as long as all of them could reach the memory limit at once."""
+    if hasattr(os, "sched_getaffinity"):  # noqa: SIM108
+        cores = len(os.sched_getaffinity(0))
+    else:
+        cores = os.cpu_count() or 1
+    bytes_each = (limits.memory_mb + SERVER_MB) * 2**20
+    fitting_in_memory = psutil.virtual_memory().available // bytes_each
+    return max(1, min(cores, fitting_in_memory))
+
+
 @contextmanager
-def local_pool(paper: Paper, isolation: Isolation, workers: int) -> Iterator[Pool]:
+def local_pool(spec: AssignmentSpec, isolation: Isolation, workers: int) -> Iterator[Pool]:
     runners: list[Runner] = []
 
-    def begin() -> None:
-        _of_this_thread.runner = Runner(paper, isolation)
-        runners.append(_of_this_thread.runner)
+    def give_thread_a_runner() -> None:
+        _this_thread.runner = Runner(spec, isolation)
+        runners.append(_this_thread.runner)
 
-    threads = ThreadPoolExecutor(workers, initializer=begin)
+    def submit(cells: list[CodeCell]) -> Future[Result]:
+        return threads.submit(lambda: _score(_this_thread.runner, cells))
+
+    threads = ThreadPoolExecutor(workers, initializer=give_thread_a_runner)
     try:
-        yield Pool(lambda cells: threads.submit(_mark, paper, isolation, cells, software("grading")), workers)
+        yield Pool(submit, workers)
     finally:
         threads.shutdown(wait=False, cancel_futures=True)
         for runner in runners:
@@ -49,46 +64,41 @@ def local_pool(paper: Paper, isolation: Isolation, workers: int) -> Iterator[Poo
 
 
 @contextmanager
-def cluster_pool(paper: Paper, isolation: Isolation, address: str) -> Iterator[Pool]:
+def cluster_pool(spec: AssignmentSpec, isolation: Isolation, address: str) -> Iterator[Pool]:
     """Dask gives a lost worker's submissions to another. Workers need nslab, but no files of the course."""
-    with connect(address, "grading") as client:
-        threads = sum(client.nthreads().values())
-        executor, text = client.get_executor(pure=False), paper.to_json()
+    with connect(address, through="grading") as client:
+        executor = client.get_executor(pure=False)
 
-        def submit(cells: list[CodeCell]) -> "Future[Marked]":
-            return executor.submit(_mark_text, text, isolation, _Opaque(cells), software("grading"))
+        def submit(cells: list[CodeCell]) -> Future[Result]:
+            # The arguments are bound here, since Dask would search its own for the names of its tasks.
+            task = partial(_score_on_worker, spec, isolation, cells, software("grading"))
+            return executor.submit(task)
 
         try:
-            yield Pool(submit, threads)
+            yield Pool(submit, size=sum(client.nthreads().values()))
         finally:
             executor.shutdown(wait=False)
 
 
-class _Opaque:
-    """Dask would otherwise search a list for the names of its own tasks."""
-
-    def __init__(self, cells: list[CodeCell]) -> None:
-        self.cells = cells
-
-
-def _mark_text(paper: str, isolation: Isolation, wrapped: _Opaque, expected: Software) -> Marked:
-    return _mark(Paper.from_json(paper), isolation, wrapped.cells, expected)
-
-
-def _mark(paper: Paper, isolation: Isolation, cells: list[CodeCell], expected: Software) -> Marked:
-    require_same_software(expected, software("grading"))
-    runner: Runner | None = getattr(_of_this_thread, "runner", None)
-    if runner is None or (runner.paper.digest, runner.isolation) != (paper.digest, isolation):
-        if runner:
+def _score_on_worker(
+    spec: AssignmentSpec, isolation: Isolation, cells: list[CodeCell], graders_software: Software
+) -> Result:
+    """A worker's thread keeps its runner for as long as it is sent the same assignment."""
+    require_same_software(graders_software, software("grading"))
+    runner: Runner | None = getattr(_this_thread, "runner", None)
+    if runner is None or runner.spec.digest != spec.digest or runner.isolation != isolation:
+        if runner is not None:
             runner.close()
-        runner = _of_this_thread.runner = Runner(paper, isolation)
+        runner = Runner(spec, isolation)
+        _this_thread.runner = runner
+    return _score(runner, cells)
+
+
+def _score(runner: Runner, cells: list[CodeCell]) -> Result:
+    no_sandbox_reason = runner.isolation.no_sandbox_reason
     try:
-        outcomes = mark(runner, cells)
+        return Result(score_exercises(runner, cells), no_sandbox_reason)
     except (NslabError, OSError):  # the machine's fault, which would be everybody's
         raise
     except Exception as error:
-        return {"exercises": {}, "no_sandbox": isolation.lack, "failure": f"{type(error).__name__}: {error}"}
-    return {
-        "exercises": {name: asdict(outcome) for name, outcome in outcomes.items()},
-        "no_sandbox": isolation.lack,
-    }
+        return Result({}, no_sandbox_reason, failure=f"{type(error).__name__}: {error}")
