@@ -12,9 +12,9 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from markdown_it import MarkdownIt
 
-from nslab.data import DataUnavailable, hub
 from tests.support.classroom import grades_in, write_files
 from tests.support.files import ROOT
+from tests.support.real_data import require_model
 
 PAGES = [
     path.relative_to(ROOT).as_posix() for path in sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
@@ -95,12 +95,8 @@ def empty_folder(tmp_path, monkeypatch):
 )
 def test_an_example_runs_and_gives_the_values_shown(section, empty_folder):
     for model in re.findall(r'load_pretrained\("(.*?)"', EXAMPLES[section]):
-        assert model in hub.MODELS
         pytest.importorskip("transformers")
-        try:
-            hub.fetch_model(model)
-        except DataUnavailable as error:
-            pytest.skip(str(error))
+        require_model(model)
     run_checking_values(EXAMPLES[section])
 
 
