@@ -96,13 +96,10 @@ def _named_by_folder(files: Sequence[Job], labs: Sequence[Job]) -> list[Job]:
     namesakes = defaultdict(list)
     for file in files:
         namesakes[caseless(file.name)].append(file)
-    renamed = []
-    for file in files:
-        depth = _folders_needed(namesakes[caseless(file.name)])
-        if caseless(file.name) in lab_names:
-            depth = max(depth, 1)
-        renamed.append(replace(file, name=_with_folders(file.path, depth)))
-    return renamed
+    depths = {name: _folders_needed(group) for name, group in namesakes.items()}
+    for name in lab_names & depths.keys():
+        depths[name] = max(depths[name], 1)
+    return [replace(file, name=_with_folders(file.path, depths[caseless(file.name)])) for file in files]
 
 
 def _folders_needed(files: Sequence[Job]) -> int:

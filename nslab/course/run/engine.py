@@ -8,6 +8,7 @@ from typing import Any
 from nbclient.exceptions import DeadKernelError
 from nbformat import v4
 from papermill.engines import NBClientEngine, NotebookExecutionManager
+from papermill.execute import remove_error_markers
 from papermill.parameterize import parameterize_notebook
 
 from nslab.course.ipynb import KERNELSPEC, Cell, Notebook, parse_notebook
@@ -45,7 +46,7 @@ def run_cells(
 ) -> Transcript:
     """Run a prepared notebook in the result's folder. It is saved at the start, and however the run ends."""
     logging.getLogger("papermill").setLevel(logging.CRITICAL)  # we report its errors ourselves
-    running = v4.to_notebook(notebook)
+    running = remove_error_markers(v4.to_notebook(notebook))  # an earlier run's notices of failure
     if parameters:
         running = parameterize_notebook(running, dict(parameters))
     replies = {}

@@ -184,3 +184,11 @@ def test_a_lab_that_keeps_its_own_settings_is_not_said_to_have_ours(stripped, ns
     assert "FAILED: it overrides its parameters cell, and ran with profile full" in overrides
     assert "it ran with profile laptop, data auto, seed 0" in merged
     assert "smoke" not in merged
+
+
+def test_an_earlier_run_s_notice_of_failure_is_not_carried_over():
+    notice = cell("An Exception was encountered", "papermill-error-cell-tag") | {"cell_type": "markdown"}
+    notebook = read_notebook(write_notebook("hw.ipynb", notice, "mended = True"))
+    execution = execute(notebook, Path("runs/hw.ipynb"), {})
+    assert execution.failure == ""
+    assert [each["source"] for each in execution.notebook["cells"]] == ["mended = True"]
