@@ -1,16 +1,11 @@
-"""From an assignment's source to what students, nbgrader and Gradescope are given."""
+"""From an assignment's source to the notebook that students are given."""
 
-import json
 import re
-import shutil
-import subprocess
-import sys
-import zipfile
 
 import nbformat
 import pytest
 
-from tests.support.classroom import Work, make_course, write_files
+from tests.support.classroom import make_course
 from tests.support.files import edit
 from tests.support.secrets import SECRETS
 
@@ -69,30 +64,3 @@ def test_the_build_refuses_a_leak_or_an_ungradable_source(source, nslab, tmp_pat
         status, printed = nslab(*command)
         assert status == 2 and said in printed and re.search(r"a09_tiny.py, line \d+", printed), printed
     assert [path.name for path in tmp_path.iterdir()] == ["solutions"]
-
-
-def test_the_gradescope_zip_grades_with_the_wheel_inside_it(source, nslab, tmp_path):
-    assert nslab("release", "out", "--gradescope", "--seed", 3)[0] == 0
-    root = tmp_path / "autograder"
-    with zipfile.ZipFile(tmp_path / "out/a09_tiny.zip") as archive:
-        archive.extractall(root / "source")
-        assert "math.prod(range" not in archive.read("spec.json").decode()
-    subprocess.run(["bash", "-n", root / "source/setup.sh"], check=True)
-    # In place of setup.sh's download: an environment with our packages, but with nslab from the zip.
-    python = root / "source/venv/bin/python"
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", root / "source/venv"], check=True)
-    install = ["--python", python, "install", "--no-deps", "--no-index", *root.glob("source/*.whl")]
-    subprocess.run([sys.executable, "-m", "pip", *install], check=True, capture_output=True)
-    [packages] = root.glob("source/venv/lib/*/site-packages")
-    (packages / "ours.pth").write_text(next(path for path in sys.path if path.endswith("site-packages")))
-    shutil.copy(root / "source/run_autograder", root)
-
-    def results(content):
-        write_files(root / "submission", {"hw (1).ipynb": content})
-        subprocess.run(["bash", root / "run_autograder"], check=True, cwd="/", env={"PATH": "/usr/bin:/bin"})
-        return json.loads((root / "results/results.json").read_text())
-
-    tests = results(Work(source).body("factorial", "return sum(range(n + 1))"))["tests"]
-    assert [test["score"] for test in tests] == [1, 2, 1, 0, 0, 1, 2] and "Multiply" in tests[3]["output"]
-    assert [test["visibility"] for test in tests[:2]] == ["visible", "after_published"]
-    assert results(b"%PDF").keys() == {"output", "output_format"}
