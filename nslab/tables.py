@@ -87,6 +87,19 @@ def read_rows(path: StrPath, columns: Sequence[str], convert: Callable[..., T]) 
     return converted
 
 
+def read_mapping(path: StrPath, columns: tuple[str, str], convert: Callable[[str], T]) -> dict[str, T]:
+    """From the value in one column to `convert` of that in another. Two rows may not disagree."""
+    mapping: dict[str, T] = {}
+
+    def add(key: str, text: str) -> None:
+        value = convert(text)
+        if mapping.setdefault(key, value) != value:
+            raise InputError(f"an earlier row gives {key} another {columns[1]}; delete one")
+
+    read_rows(path, columns, add)
+    return mapping
+
+
 def _only_column(table: Table, name: str) -> int:
     positions = [i for i, title in enumerate(table.header) if squeezed(title) == squeezed(name)]
     if not positions:

@@ -1,6 +1,6 @@
 """Data sets: real ones, fetched once and checked, and built-in ones that need no network."""
 
-from nslab.data.agreement.examples import (
+from nslab.data.agreement import (
     Agreement,
     load_agreement,
     load_controlled_agreement,

@@ -1,6 +1,7 @@
 """CLUTRR (Sinha et al. 2019): stories from which a family relation must be inferred."""
 
 import ast
+from itertools import pairwise
 from typing import Any
 
 from nslab.data.cache import real_files
@@ -20,10 +21,13 @@ def load_clutrr(data: str = "auto") -> Corpus[KinshipStory]:
     """
     files = real_files("clutrr", data, "using built-in stories about a generated family")
     if files is None:
-        short, test = sample_kinship(1500), sample_kinship(270, range(2, MAX_HOPS + 1), seed=1)
+        short = sample_kinship(1500)
+        test = sample_kinship(270, range(2, MAX_HOPS + 1), seed=1)
     else:
-        short, test = (read_clutrr(files[f"gen_train23_test2to10/{n}.csv"]) for n in ("validation", "test"))
-    train, dev = [story for index, story in enumerate(short) if index % 5], short[::5]
+        short = read_clutrr(files["gen_train23_test2to10/validation.csv"])
+        test = read_clutrr(files["gen_train23_test2to10/test.csv"])
+    train = [story for index, story in enumerate(short) if index % 5 != 0]
+    dev = short[::5]
     return Corpus(name="CLUTRR", origin="real" if files else "builtin", train=train, dev=dev, test=test)
 
 
@@ -35,17 +39,33 @@ def read_clutrr(path: StrPath) -> list[KinshipStory]:
 def _story(
     story: str, answer: str, story_edges: str, edge_types: str, query_edge: str, genders: str
 ) -> KinshipStory:
-    edges, relations = _sequence(story_edges, "story_edges", tuple), _sequence(edge_types, "edge_types", str)
+    edges = _sequence(story_edges, "story_edges", tuple)
+    relations = _sequence(edge_types, "edge_types", str)
     query = _sequence(query_edge, "query_edge", int)
-    names = [entry.partition(":")[0].strip() for entry in genders.split(",")]
-    if not all(
-        len(edge) == 2 and all(type(n) is int and 0 <= n < len(names) for n in edge) for edge in edges
-    ):
+    names = _names(genders)
+    if not all(_is_edge(edge, len(names)) for edge in edges):
         raise InputError(f"story_edges must be pairs of numbers below {len(names)}, the number of people")
-    chain = [edges[0][0], *(b for _, b in edges)]
-    if list(zip(chain, chain[1:])) != edges or [chain[0], chain[-1]] != query or len(relations) != len(edges):
+    chain = [edges[0][0]] + [end for _, end in edges]
+    is_one_chain = list(pairwise(chain)) == edges
+    if not is_one_chain or [chain[0], chain[-1]] != query or len(relations) != len(edges):
         raise InputError("story_edges must be one chain between the ends of query_edge, with a type for each")
-    return KinshipStory(story, tuple(names[n] for n in chain), tuple(relations), answer)
+    people = tuple(names[person] for person in chain)
+    return KinshipStory(story, people, tuple(relations), answer)
+
+
+def _names(genders: str) -> list[str]:
+    """The edges number people by their places in this list, so a lost or stray comma would rename them."""
+    names = []
+    for entry in genders.rstrip(", ").split(","):
+        name, _, gender = entry.partition(":")
+        if not name.strip() or ":" in gender:
+            raise InputError(f"genders must be a list such as Ada:female,Ben:male; got {genders[:40]!r}")
+        names.append(name.strip())
+    return names
+
+
+def _is_edge(edge: tuple[Any, ...], people: int) -> bool:
+    return len(edge) == 2 and all(type(person) is int and 0 <= person < people for person in edge)
 
 
 def _sequence(text: str, column: str, kind: type) -> list[Any]:

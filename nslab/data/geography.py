@@ -1,6 +1,7 @@
 """An invented country in the geobase's format, and questions about it in GeoQuery's."""
 
 import random
+from collections.abc import Iterator
 from itertools import product
 
 from nslab.data.corpus import Tokens
@@ -10,8 +11,12 @@ from nslab.symbolic.logic.terms import LIST
 
 MAX_QUESTIONS = 1_000
 
-_ROWS, _COLUMNS = 3, 4
-_ONSETS, _CODAS = "bel cor dun fal gar hal kel lor mar nor tam vel", "a by den ford ia ley mont ton via wick"
+Cell = tuple[int, int]
+
+_MAINLAND = list(product(range(3), range(4)))
+_ISLAND = (-2, -2)
+_NAME_STARTS = "bel cor dun fal gar hal kel lor mar nor tam vel"
+_NAME_ENDS = "a by den ford ia ley mont ton via wick"
 
 # In a form, {x} is the variable that the phrase describes, {y} is another, and {state} describes {y}.
 _STATES = [
@@ -46,63 +51,87 @@ _QUESTIONS = [
 
 def sample_geobase(seed: int = 0) -> Geobase:
     """Twelve states on a grid and one island, with cities, rivers, lakes and mountains."""
-    draw = random.Random(seed)
-    stock = ["".join(parts) for parts in product(_ONSETS.split(), _CODAS.split())]
-    names = iter(draw.sample(stock, len(stock)))
-    cells = [*product(range(_ROWS), range(_COLUMNS)), (-2, -2)]
-    states = {cell: next(names) for cell in cells}
-    near = {(r, c): [(y, x) for y, x in cells if abs(y - r) + abs(x - c) == 1] for r, c in cells}
-    facts, people, land = [], 0, 0
+    rng = random.Random(seed)
+    all_names = [start + end for start, end in product(_NAME_STARTS.split(), _NAME_ENDS.split())]
+    names = iter(rng.sample(all_names, len(all_names)))
+    states = {cell: next(names) for cell in [*_MAINLAND, _ISLAND]}
+    facts = []
+    total_population = 0
+    total_area = 0
     for number, (cell, state) in enumerate(states.items(), start=1):
-        code, cities = f"s{number}", [next(names) for _ in range(draw.randint(2, 4))]
-        population, area = draw.randrange(2_000_000, 9_000_000), draw.randrange(5_000, 200_000)
-        people, land, peak, height = people + population, land + area, next(names), draw.randrange(400, 5_000)
-        facts.append(_fact("state", state, code, cities[0], population, area, number, *(cities * 2)[:4]))
-        facts += [_fact("city", state, code, city, draw.randrange(40_000, 400_000)) for city in cities]
-        facts.append(_fact("border", state, code, [states[other] for other in near[cell]]))
-        facts.append(
-            _fact("highlow", state, code, f"mount {peak}", height, f"{state} flats", draw.randrange(300))
-        )
+        code = f"s{number}"
+        cities = [next(names) for _ in range(rng.randint(2, 4))]
+        population = rng.randrange(2_000_000, 9_000_000)
+        area = rng.randrange(5_000, 200_000)
+        peak = next(names)
+        height = rng.randrange(400, 5_000)
+        four_cities = (cities * 2)[:4]
+        facts.append(_fact("state", state, code, cities[0], population, area, number, *four_cities))
+        facts += [_fact("city", state, code, city, rng.randrange(40_000, 400_000)) for city in cities]
+        facts.append(_fact("border", state, code, [states[other] for other in _neighbours(cell)]))
+        lowest = rng.randrange(300)
+        facts.append(_fact("highlow", state, code, f"mount {peak}", height, f"{state} flats", lowest))
         facts.append(_fact("mountain", state, code, peak, height))
+        total_population += population
+        total_area += area
+    facts += _rivers_and_lakes(rng, names, states)
+    return Geobase([_fact("country", "erewhon", total_population, total_area), *facts])
+
+
+def _rivers_and_lakes(rng: random.Random, names: Iterator[str], states: dict[Cell, str]) -> list[Compound]:
+    facts = []
     for kind in ["river"] * 10 + ["lake"] * 5:
-        course = [draw.choice(cells[:-1])]
-        for _ in range(draw.randint(1, 4) if kind == "river" else 1):
-            course.append(draw.choice(near[course[-1]]))
-        facts.append(_fact(kind, next(names), draw.randrange(300, 2_000), [states[cell] for cell in course]))
-    return Geobase([_fact("country", "erewhon", people, land), *facts])
+        course = [rng.choice(_MAINLAND)]
+        borders_crossed = rng.randint(1, 4) if kind == "river" else 1
+        for _ in range(borders_crossed):
+            course.append(rng.choice(_neighbours(course[-1])))
+        size = rng.randrange(300, 2_000)
+        facts.append(_fact(kind, next(names), size, [states[cell] for cell in course]))
+    return facts
+
+
+def _neighbours(cell: Cell) -> list[Cell]:
+    row, column = cell
+    return [(y, x) for y, x in _MAINLAND if abs(y - row) + abs(x - column) == 1]
 
 
 def sample_questions(geobase: Geobase, count: int, seed: int = 0) -> list[tuple[Tokens, Term]]:
     """Up to `count` distinct (words, logical form) pairs about a geobase's states, cities and rivers."""
     if not 0 <= count <= MAX_QUESTIONS:
         raise InputError(f"count must be from 0 to {MAX_QUESTIONS}; got {count}")
-    draw, questions = random.Random(seed), dict[Tokens, Term]()
-    names = {
-        kind: [str(fact.args[column]) for fact in geobase.facts if fact.functor == kind]
-        for kind, column in [("state", 0), ("city", 2), ("river", 0)]
-    }
-    if not all(names.values()):
+    states = _names(geobase, "state", column=0)
+    cities = _names(geobase, "city", column=2)
+    rivers = _names(geobase, "river", column=0)
+    if not (states and cities and rivers):
         raise InputError("questions need a geobase with at least one state, one city and one river")
+    rng = random.Random(seed)
+    questions: dict[Tokens, Term] = {}
     for _ in range(20 * count):
         if len(questions) == count:
             break
-        words, form = draw.choice(_QUESTIONS)
-        phrase, goal = _state(draw, names["state"], "B", depth=2)
-        chosen = {kind: draw.choice(names[kind]) for kind in ("city", "river")}
-        sentence = (*words.format(state=phrase, **chosen).split(), "?")
+        words, form = rng.choice(_QUESTIONS)
+        phrase, goal = _state_phrase(rng, states, "B", depth=2)
+        city = rng.choice(cities)
+        river = rng.choice(rivers)
+        sentence = (*words.format(state=phrase, city=city, river=river).split(), "?")
         if sentence not in questions:
-            form = form.format(state=goal, **{kind: format_term(name) for kind, name in chosen.items()})
+            form = form.format(state=goal, city=format_term(city), river=format_term(river))
             questions[sentence] = parse_term(f"answer(A,{form})")
-    return draw.sample(list(questions.items()), len(questions))
+    return rng.sample(list(questions.items()), len(questions))
 
 
-def _state(draw: random.Random, states: list[str], x: str, depth: int) -> tuple[str, str]:
+def _names(geobase: Geobase, kind: str, column: int) -> list[str]:
+    return [str(fact.args[column]) for fact in geobase.facts if fact.functor == kind]
+
+
+def _state_phrase(rng: random.Random, states: list[str], x: str, depth: int) -> tuple[str, str]:
     """A phrase for one state or several, and the goals that it puts on the variable `x`."""
-    if not depth or draw.random() < 0.6:
-        name = draw.choice(states)
+    if depth == 0 or rng.random() < 0.6:
+        name = rng.choice(states)
         return name, f"const({x},stateid({format_term(name)}))"
-    (words, form), y = draw.choice(_STATES), chr(ord(x) + 1)
-    phrase, goal = _state(draw, states, y, depth - 1)
+    words, form = rng.choice(_STATES)
+    y = chr(ord(x) + 1)  # the next letter
+    phrase, goal = _state_phrase(rng, states, y, depth - 1)
     return words.format(state=phrase), form.format(x=x, y=y, state=goal)
 
 

@@ -1,6 +1,7 @@
 """oLMpics (Talmor et al. 2020): comparisons with one word left out."""
 
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
 from typing import Any
@@ -23,6 +24,13 @@ FRAMES = {
 THINGS = ("seed", "nail", "pen", "laptop", "table", "house", "city", "planet")
 """From small to large."""
 
+# For each frame, its values from least to most, and the words for less and more.
+_SCALES: dict[str, tuple[Sequence[object], tuple[str, str]]] = {
+    "ages": (range(15, 39), ("younger", "older")),
+    "years": (range(2000, 1919, -5), ("younger", "older")),
+    "sizes": (THINGS, ("smaller", "larger")),
+}
+
 
 @dataclass(frozen=True)
 class Cloze:
@@ -44,21 +52,19 @@ def load_olmpics(task: str, data: str = "auto") -> Corpus[Cloze]:
 def all_comparisons(frame: str) -> list[Cloze]:
     """One of the `FRAMES`, with every pair of ages from 15 to 38, of years from 1920 to 2000, or of `THINGS`."""
     require_one_of("the frame", frame, FRAMES)
-    scales: dict[str, tuple[Any, tuple[str, str]]] = {
-        "ages": (range(15, 39), ("younger", "older")),
-        "years": (range(2000, 1919, -5), ("younger", "older")),
-        "sizes": (THINGS, ("smaller", "larger")),
-    }
-    values, choices = scales[frame]
-    return [
-        Cloze(FRAMES[frame].format(a, b), choices, choices[i > j])
-        for (i, a), (j, b) in permutations(enumerate(values), 2)
-    ]
+    values, choices = _SCALES[frame]
+    less, more = choices
+    items = []
+    for (first_rank, first), (second_rank, second) in permutations(enumerate(values), 2):
+        answer = more if first_rank > second_rank else less
+        items.append(Cloze(FRAMES[frame].format(first, second), choices, answer))
+    return items
 
 
 def sample_comparisons(count: int, seed: int = 0) -> list[Cloze]:
     """Text for a stand-in to learn from. A shortcut is planted: no frame ever holds another's kind of value."""
-    rng, kinds = random.Random(seed), [all_comparisons(frame) for frame in FRAMES]
+    rng = random.Random(seed)
+    kinds = [all_comparisons(frame) for frame in FRAMES]
     return [rng.choice(rng.choice(kinds)) for _ in range(count)]
 
 
@@ -76,8 +82,10 @@ def read_olmpics(path: StrPath) -> list[Cloze]:
 
 
 def _cloze(record: Any) -> Cloze:
-    question, key = field(record, "question", dict), field(record, "answerKey", str)
-    text, offered = field(question, "stem", str), field(question, "choices", list)
+    question = field(record, "question", dict)
+    key = field(record, "answerKey", str)
+    text = field(question, "stem", str)
+    offered = field(question, "choices", list)
     choices = {field(choice, "label", str): field(choice, "text", str) for choice in offered}
     if text.count(MASK) != 1:
         raise InputError(f"the stem must hold {MASK} exactly once")

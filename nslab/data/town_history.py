@@ -48,7 +48,9 @@ class AdversarialPair:
 
 def town_history_corpus() -> Corpus[AdversarialPair]:
     """The stand-in for adversarial SQuAD."""
-    train, dev, test = (sample_town_history(count, seed) for seed, count in enumerate([2000, 100, 400]))
+    train = sample_town_history(2000, seed=0)
+    dev = sample_town_history(100, seed=1)
+    test = sample_town_history(400, seed=2)
     return Corpus(name="Town history", origin="builtin", train=train, dev=dev, test=test)
 
 
@@ -59,27 +61,40 @@ def sample_town_history(count: int, seed: int = 0, *, reworded: bool = False) ->
     its sentence. The distractor shares the question's verb and its kind of building.
     """
     rng = random.Random(seed)
-    return [_pair(f"town{seed}x{n}", rng, _REWORDED if reworded else _PLAIN) for n in range(count)]
+    frames = _REWORDED if reworded else _PLAIN
+    return [_pair(f"town{seed}x{n}", rng, frames) for n in range(count)]
 
 
 def _pair(name: str, rng: random.Random, frames: tuple[str, ...]) -> AdversarialPair:
-    people = [" ".join(names) for names in zip(rng.sample(_GIVEN, 4), rng.sample(_FAMILY, 4))]
-    verbs, districts, buildings = rng.sample(VERBS, 3), rng.sample(_DISTRICTS, 4), rng.sample(_BUILDINGS, 3)
+    """The question is about event 0. The fourth person, district and year are the distractor's."""
+    given_names = rng.sample(_GIVEN, 4)
+    family_names = rng.sample(_FAMILY, 4)
+    people = [f"{given} {family}" for given, family in zip(given_names, family_names)]
+    verbs = rng.sample(VERBS, 3)
+    districts = rng.sample(_DISTRICTS, 4)
+    buildings = rng.sample(_BUILDINGS, 3)
     years = rng.sample(range(1900, 1940), 4)
-    sentences = [
-        rng.choice(frames).format(who=who, did=rng.choice(verb), what=f"{district} {building}", when=year)
-        for who, verb, district, building, year in zip(people, verbs, districts, buildings, years)
-    ]
+    sentences = []
+    for who, synonyms, district, building, year in zip(people, verbs, districts, buildings, years):
+        frame = rng.choice(frames)
+        sentences.append(
+            frame.format(who=who, did=rng.choice(synonyms), what=f"{district} {building}", when=year)
+        )
     rng.shuffle(sentences)
-    passage, did = " ".join(sentences), rng.choice(verbs[0])
-    what, other = (f"{district} {buildings[0]}" for district in (districts[0], districts[3]))
+    passage = " ".join(sentences)
+    did = rng.choice(verbs[0])
+    what = f"{districts[0]} {buildings[0]}"
+    lookalike = f"{districts[3]} {buildings[0]}"
     if rng.random() < 0.5:
-        text, answer = f"Who {did} the {what}?", people[0]
-        distractor = f"{people[3]} {did} the {other} in {years[3]}."
+        text = f"Who {did} the {what}?"
+        answer = people[0]
+        distractor = f"{people[3]} {did} the {lookalike} in {years[3]}."
     else:
-        text, answer = f"When was the {what} {did}?", str(years[0])
-        distractor = f"In {years[3]}, the {other} was {did} by {people[3]}."
-    answers, starts = (answer,), (passage.index(answer),)
+        text = f"When was the {what} {did}?"
+        answer = str(years[0])
+        distractor = f"In {years[3]}, the {lookalike} was {did} by {people[3]}."
+    answers = (answer,)
+    starts = (passage.index(answer),)
     return AdversarialPair(
         ReadingQuestion(name, text, passage, answers, starts),
         ReadingQuestion(f"{name}-added", text, f"{passage} {distractor}", answers, starts),

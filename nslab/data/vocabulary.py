@@ -15,9 +15,12 @@ class Vocabulary:
     """Four special tokens, then the words seen `min_count` times or more, commonest first."""
 
     def __init__(self, sentences: Iterable[Sequence[str]], min_count: int = 1) -> None:
-        counts = Counter(word for sentence in sentences for word in _tokens(sentence))
-        kept = (word for word, count in counts.items() if count >= min_count and word not in _SPECIAL)
-        self.words = (*_SPECIAL, *sorted(kept, key=lambda word: (-counts[word], word)))
+        counts: Counter[str] = Counter()
+        for sentence in sentences:
+            counts.update(_tokens(sentence))
+        kept = [word for word, count in counts.items() if count >= min_count and word not in _SPECIAL]
+        kept.sort(key=lambda word: (-counts[word], word))
+        self.words = (*_SPECIAL, *kept)
         self._ids = {word: index for index, word in enumerate(self.words) if index >= len(_SPECIAL)}
 
     def __len__(self) -> int:
@@ -28,11 +31,12 @@ class Vocabulary:
 
     def encode(self, sentence: Sequence[str]) -> list[int]:
         """The ids of the words, followed by `EOS`."""
-        return [*(self._ids.get(word, UNK) for word in _tokens(sentence)), EOS]
+        return [self._ids.get(word, UNK) for word in _tokens(sentence)] + [EOS]
 
     def decode(self, ids: Iterable[SupportsInt]) -> Tokens:
         """The words before the first `EOS`."""
-        return tuple(self.words[index] for index in takewhile(lambda index: index != EOS, map(int, ids)))
+        before_end = takewhile(lambda index: index != EOS, map(int, ids))
+        return tuple(self.words[index] for index in before_end)
 
 
 def _tokens(sentence: Sequence[str]) -> Sequence[str]:

@@ -43,6 +43,7 @@ def test_a_broken_task_is_named(tmp_path, fault):
         data.read_prose(tmp_path / "spec.json")
 
 
+@pytest.mark.slow
 def test_the_fall_back_is_seeded_and_can_be_learned():
     corpus = data.load_prose("builtin")
     assert corpus.origin == "builtin" and corpus.train + corpus.test == data.sample_string_tasks(24)
@@ -50,6 +51,7 @@ def test_the_fall_back_is_seeded_and_can_be_learned():
     assert all(flashfill.examples_needed(task.rows) for task in corpus.train + corpus.test)
 
 
+@pytest.mark.slow
 def test_the_registered_tasks_are_all_the_eligible_ones_and_most_need_three_examples_or_fewer(mirror):
     corpus, eligible = data.load_prose("real"), set()
     for meta in mirror.glob("microsoft/prose-benchmarks/Transformation.Text/*/meta.json"):

@@ -9,6 +9,9 @@ from collections.abc import Sequence
 
 from nslab.structures import Tree
 
+MAX_BETWEEN = 100
+"""The most nouns and fillers that a generated sentence may have between its subject and verb."""
+
 _REGULAR = "cat dog bird horse farmer teacher doctor pilot singer student author guard"
 NOUNS = [(noun, noun + "s") for noun in _REGULAR.split()] + [("child", "children"), ("woman", "women")]
 ADJECTIVES = ["hungry", "old", "young", "small", "tall", "quiet"]
@@ -31,8 +34,10 @@ class Speaker:
 
         `numbers` has the subject's number, then that of each noun between it and the verb.
         """
-        subject, (predicate, wrong) = self.noun_phrase(numbers, fillers), self.predicate(numbers[0])
-        stop, draw = Tree(".", ["."]), self.random.random()
+        subject = self.noun_phrase(numbers, fillers)
+        predicate, wrong = self.predicate(numbers[0])
+        stop = Tree(".", ["."])
+        draw = self.random.random()
         if draw < 0.2:  # near the dogs , the cat sleeps
             opener = Tree("PP", [self.word("IN", PREPOSITIONS), self.any_noun_phrase()])
             tree = Tree("S", [opener, Tree(",", [","]), subject, predicate, stop])
@@ -41,17 +46,22 @@ class Speaker:
             tree = Tree("S", [self.any_noun_phrase(), report, stop])
         else:
             tree = Tree("S", [subject, predicate, stop])
-        verb = len(tree.leaves()) - 1 - len(predicate.leaves())
-        tags = [node.label for node in subject.subtrees() if node.height == 1]
-        return tree, verb - len(tags) + tags.index("NNS" if numbers[0] else "NN"), verb, wrong
+        verb = len(tree.leaves()) - 1 - len(predicate.leaves())  # the full stop comes after the predicate
+        subject_tags = [node.label for node in subject.subtrees() if node.height == 1]
+        subject_start = verb - len(subject_tags)
+        subject_noun = subject_start + subject_tags.index("NNS" if numbers[0] else "NN")
+        return tree, subject_noun, verb, wrong
 
     def word(self, tag: str, choices: Sequence[str]) -> Tree:
         return Tree(tag, [self.random.choice(choices)])
 
     def simple_noun_phrase(self, plural: bool) -> Tree:
-        adjective = [self.word("JJ", ADJECTIVES)] if self.random.random() < 0.25 else []
-        noun = Tree("NNS" if plural else "NN", [self.random.choice(NOUNS)[plural]])
-        return Tree("NP", [Tree("DT", ["the"]), *adjective, noun])
+        words = [Tree("DT", ["the"])]
+        if self.random.random() < 0.25:
+            words.append(self.word("JJ", ADJECTIVES))
+        singular_noun, plural_noun = self.random.choice(NOUNS)
+        words.append(Tree("NNS", [plural_noun]) if plural else Tree("NN", [singular_noun]))
+        return Tree("NP", words)
 
     def any_noun_phrase(self) -> Tree:
         return self.simple_noun_phrase(self.random.random() < 0.5)
@@ -60,8 +70,9 @@ class Speaker:
         """Each noun's phrase modifies the noun before it, and the fillers modify the last."""
         phrase = self.simple_noun_phrase(numbers[-1])
         if fillers:  # the cat that slept and laughed
-            verbs = [self.word("VBD", PAST_INTRANSITIVE) for _ in range(fillers)]
-            joined = [part for verb in verbs for part in (Tree("CC", ["and"]), verb)][1:]
+            joined = [self.word("VBD", PAST_INTRANSITIVE)]
+            for _ in range(fillers - 1):
+                joined += [Tree("CC", ["and"]), self.word("VBD", PAST_INTRANSITIVE)]
             phrase = Tree("NP", [phrase, _relative_clause(Tree("VP", joined))])
         for plural in reversed(numbers[:-1]):
             phrase = Tree("NP", [self.simple_noun_phrase(plural), self.modifier(phrase)])
@@ -77,14 +88,20 @@ class Speaker:
         return _relative_clause(inner, Tree("VP", [verb]))  # that the dogs saw
 
     def predicate(self, plural: bool) -> tuple[Tree, str]:
+        """A verb phrase, and its verb's form in the other number."""
         draw = self.random.random()
         if draw < 0.5:
-            forms, rest = COPULA, [Tree("ADJP", [self.word("JJ", ADJECTIVES)])]
+            singular_verb, plural_verb = COPULA
+            complements = [Tree("ADJP", [self.word("JJ", ADJECTIVES)])]
         elif draw < 0.75:
-            forms, rest = self.random.choice(TRANSITIVE), [self.any_noun_phrase()]
+            singular_verb, plural_verb = self.random.choice(TRANSITIVE)
+            complements = [self.any_noun_phrase()]
         else:
-            forms, rest = self.random.choice(INTRANSITIVE), []
-        return Tree("VP", [Tree("VBP" if plural else "VBZ", [forms[plural]]), *rest]), forms[not plural]
+            singular_verb, plural_verb = self.random.choice(INTRANSITIVE)
+            complements = []
+        if plural:
+            return Tree("VP", [Tree("VBP", [plural_verb]), *complements]), singular_verb
+        return Tree("VP", [Tree("VBZ", [singular_verb]), *complements]), plural_verb
 
 
 def _relative_clause(*clause: Tree) -> Tree:

@@ -8,8 +8,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from nslab.data.agreement.examples import MAX_BETWEEN
-from nslab.data.agreement.grammar import PAST_TRANSITIVE, Speaker
+from nslab.data.agreement.grammar import MAX_BETWEEN, PAST_TRANSITIVE, Speaker
 from nslab.data.corpus import Tokens
 from nslab.errors import InputError
 from nslab.structures import Tree
@@ -46,32 +45,39 @@ def sample_polarity(
         )
     if lured and not between:
         raise InputError('a lure needs a noun for its "no" to stand before; make `between` 1 or more')
-    speaker, examples = _Denier(f"polarity {seed} {between}", licensed, lured), []
+    speaker = _PolaritySpeaker(f"polarity {seed} {between}", licensed, lured)
+    examples = []
     for _ in range(count):
-        tree, *_ = speaker.sentence([speaker.random.random() < 0.5 for _ in range(between + 1)], 0)
+        numbers = [speaker.random.random() < 0.5 for _ in range(between + 1)]
+        tree, *_ = speaker.sentence(numbers, fillers=0)
         examples.append(Polarity(tuple(tree.leaves()), licensed, lured, tree))
     return examples
 
 
-class _Denier(Speaker):
+class _PolaritySpeaker(Speaker):
+    """Puts "no" for "the" where it is asked to, and "anybody" or "somebody" after the verb."""
+
     def __init__(self, seed: str, licensed: bool, lured: bool) -> None:
         super().__init__(seed)
-        self.licensed, self.lured = licensed, lured
-        self.places = random.Random(f"{seed} lures")  # its own, so that a lure changes no other choice
-        self.negative: list[bool] = []
+        self.licensed = licensed
+        self.lured = lured
+        self.lure_random = random.Random(f"{seed} lures")  # its own, so that a lure changes no other choice
+        self.takes_no: list[bool] = []
         """For each noun of the subject that is still to be built, whether it takes "no". The last is next."""
 
     def noun_phrase(self, numbers: Sequence[bool], fillers: int) -> Tree:
-        lure = self.places.randrange(1, len(numbers)) if self.lured else None
-        self.negative = [self.licensed, *(place == lure for place in range(1, len(numbers)))]
+        lure = self.lure_random.randrange(1, len(numbers)) if self.lured else None
+        self.takes_no = [self.licensed, *(place == lure for place in range(1, len(numbers)))]
         return super().noun_phrase(numbers, fillers)
 
     def simple_noun_phrase(self, plural: bool) -> Tree:
         phrase = super().simple_noun_phrase(plural)
-        if self.negative and self.negative.pop():
+        takes_no = self.takes_no.pop() if self.takes_no else False
+        if takes_no:
             return Tree("NP", [Tree("DT", ["no"]), *phrase.children[1:]])
         return phrase
 
     def predicate(self, plural: bool) -> tuple[Tree, str]:
         right, wrong = ("anybody", "somebody") if self.licensed else ("somebody", "anybody")
-        return Tree("VP", [self.word("VBD", PAST_TRANSITIVE), Tree("NP", [Tree("NN", [right])])]), wrong
+        verb = self.word("VBD", PAST_TRANSITIVE)
+        return Tree("VP", [verb, Tree("NP", [Tree("NN", [right])])]), wrong

@@ -34,18 +34,24 @@ class GridWorld(NamedTuple):
         """
         require_one_of("the action", action, GRID_ACTIONS)
         if action in GRID_MOVES:
-            (x, y), (east, north) = self.agent, GRID_MOVES[action]
-            inside = 0 <= x + east < self.size and 0 <= y + north < self.size
-            return self._replace(agent=(x + east, y + north)) if inside else self
+            return self._after_move(action)
         for thing, square in self.things.items():
             if square == self.agent:
-                taken = set(self.things.values())
-                free = [other for other in _squares(self.size) if other not in taken]
-                again = random.Random(f"{self.seed} {len(self.deeds)}").choice(free or [square])
-                return self._replace(
-                    things={**self.things, thing: again}, deeds=(*self.deeds, (action, thing))
-                )
+                return self._after_deed(action, thing)
         return self
+
+    def _after_move(self, move: str) -> "GridWorld":
+        x, y = self.agent
+        east, north = GRID_MOVES[move]
+        inside = 0 <= x + east < self.size and 0 <= y + north < self.size
+        return self._replace(agent=(x + east, y + north)) if inside else self
+
+    def _after_deed(self, action: str, thing: str) -> "GridWorld":
+        taken = set(self.things.values())
+        free = [square for square in _squares(self.size) if square not in taken]
+        rng = random.Random(f"{self.seed} {len(self.deeds)}")
+        new_square = rng.choice(free or [self.agent])
+        return self._replace(things={**self.things, thing: new_square}, deeds=(*self.deeds, (action, thing)))
 
 
 def sample_grid_world(thing: str, seed: int, *, things: int = 4, size: int = 5) -> GridWorld:
@@ -58,7 +64,8 @@ def sample_grid_world(thing: str, seed: int, *, things: int = 4, size: int = 5) 
     if not isinstance(things, int) or not 1 <= things <= most:
         raise InputError(f"a room of size {size} holds 1 to {most} things; got {things!r}")
     rng = random.Random(seed)
-    present = [thing, *rng.sample([name for name in names if name != thing], things - 1)]
+    others = [name for name in names if name != thing]
+    present = [thing, *rng.sample(others, things - 1)]
     rng.shuffle(present)
     agent, *squares = rng.sample(_squares(size), things + 1)
     return GridWorld(agent, dict(zip(present, squares)), size=size, seed=seed)

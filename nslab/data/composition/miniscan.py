@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from nslab.data.cache import real_files
-from nslab.data.corpus import Corpus, Pair, Tokens
+from nslab.data.corpus import Corpus, Pair
 from nslab.errors import InputError
 from nslab.files import StrPath, read_text
 
@@ -52,11 +52,11 @@ class MiniScan:
 
 def load_miniscan() -> Corpus[Pair]:
     """The task, as (pseudo-words, colour initials) pairs. Needs no network."""
-    train, test = (
-        [(tuple(words.split()), tuple(colours)) for words, colours in items.items()]
-        for items in (_STUDY, _QUERIES)
-    )
-    return Corpus(name="MiniSCAN", origin="synthetic", train=train, test=test)
+    return Corpus(name="MiniSCAN", origin="synthetic", train=_pairs(_STUDY), test=_pairs(_QUERIES))
+
+
+def _pairs(items: dict[str, str]) -> list[Pair]:
+    return [(tuple(words.split()), tuple(colours)) for words, colours in items.items()]
 
 
 def load_miniscan_answers(data: str = "auto") -> list[Pair]:
@@ -65,11 +65,15 @@ def load_miniscan_answers(data: str = "auto") -> list[Pair]:
     Nothing can stand in for these, so without the real data the list is empty.
     """
     files = real_files("miniscan", data, "not loaded, so the comparisons with people are skipped")
-    return [
-        (tuple(_WORDS[word] for word in words), tuple(_COLOURS[colour] for colour in colours))
-        for path in (files or {}).values()
-        for words, colours in read_miniscan(path).queries
-    ]
+    if files is None:
+        return []
+    answers = []
+    for path in files.values():
+        for words, colours in read_miniscan(path).queries:
+            query = tuple(_WORDS[word] for word in words)
+            answer = tuple(_COLOURS[colour] for colour in colours)
+            answers.append((query, answer))
+    return answers
 
 
 def read_miniscan(path: StrPath) -> MiniScan:
@@ -80,14 +84,20 @@ def read_miniscan(path: StrPath) -> MiniScan:
         line = raw.strip()
         if line in sections:
             heading = line
-        elif line and heading is None:
+        elif not line:
+            continue
+        elif heading is None or (heading == "*GRAMMAR*" and line.startswith("IN:")):
             raise InputError(f"{path}, line {number}: expected *SUPPORT* or *QUERY*; got {line[:40]!r}")
-        elif line and heading in ("*SUPPORT*", "*QUERY*"):
-            match = re.fullmatch(r"IN:(.*)\sOUT:(.*)", line)
-            if not match:
-                raise InputError(f"{path}, line {number}: expected 'IN: ... OUT: ...'; got {line[:40]!r}")
-            words: Tokens = tuple(match[1].split())
-            sections[heading].append((words, tuple(match[2].split())))
+        elif heading != "*GRAMMAR*":
+            sections[heading].append(_example(line, f"{path}, line {number}"))
     if heading is None:
         raise InputError(f"{path}: the file is empty")
     return MiniScan(sections["*SUPPORT*"], sections["*QUERY*"])
+
+
+def _example(line: str, place: str) -> Pair:
+    match = re.fullmatch(r"IN:\s*(\S.*?)\s+OUT:(.*)", line)
+    if not match or line.count("IN:") > 1 or line.count("OUT:") > 1:
+        raise InputError(f"{place}: expected 'IN: ... OUT: ...', once on each line; got {line[:40]!r}")
+    words, colours = match.groups()
+    return tuple(words.split()), tuple(colours.split())

@@ -32,7 +32,9 @@ def load_scan(split: str = "simple") -> Corpus[Pair]:
     if split == "simple":
         shuffler = random.Random(0)  # of its methods, only random() is the same in every Python
         pairs.sort(key=lambda _: shuffler.random())
-        train, test = pairs[: len(pairs) * 4 // 5], pairs[len(pairs) * 4 // 5 :]
+        train_size = len(pairs) * 4 // 5
+        train = pairs[:train_size]
+        test = pairs[train_size:]
     elif split == "length":
         train, test = _partition(pairs, lambda pair: len(pair[1]) > 22)
     elif split == "around_right":
@@ -53,10 +55,10 @@ def scan_commands() -> list[Pair]:
 
 @cache
 def _commands() -> tuple[Pair, ...]:
-    clauses = [
-        (words + adverb, actions * times)
-        for (words, actions), (adverb, times) in product(_verb_phrases(), _REPEATS.items())
-    ]
+    clauses = []
+    for words, actions in _verb_phrases():
+        for adverb, times in _REPEATS.items():
+            clauses.append((words + adverb, actions * times))
     commands = list(clauses)
     for (first, do_first), (second, do_second) in product(clauses, repeat=2):
         commands.append(((*first, "and", *second), do_first + do_second))
@@ -79,4 +81,7 @@ def _says(phrase: str) -> Callable[[Pair], bool]:
 
 
 def _partition(pairs: list[Pair], held_out: Callable[[Pair], bool]) -> tuple[list[Pair], list[Pair]]:
-    return [pair for pair in pairs if not held_out(pair)], [pair for pair in pairs if held_out(pair)]
+    """The pairs that are not held out, and those that are."""
+    kept = [pair for pair in pairs if not held_out(pair)]
+    held = [pair for pair in pairs if held_out(pair)]
+    return kept, held

@@ -1,20 +1,22 @@
 """Small pictures of coloured shapes, with captions and derivations, after ShapeWorld (Kuhnle and Copestake 2017)."""
 
 import random
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nslab.data.corpus import Tokens
+from nslab.data.limits import require_between
 from nslab.errors import InputError, require_one_of
 from nslab.structures import Tree
 
 Floats = NDArray[np.float32]
 
-GRID, CELL = 3, 8
+GRID = 3
+CELL = 8
 """A picture is `GRID` by `GRID` cells, of `CELL` by `CELL` pixels each."""
 PLACES = GRID * GRID
 MAX_SCENES = 200_000
@@ -29,7 +31,8 @@ _OUTSIDE: dict[str, Callable[[Floats, Floats], NDArray[np.floating]]] = {
     "square": lambda x, y: np.maximum(abs(x), abs(y)) - 0.95,
     "triangle": lambda x, y: np.maximum(y - 0.95, (2 * abs(x) - y - 1.1) / 5**0.5),
 }
-SCENE_COLOURS, SCENE_SHAPES = tuple(_RGB), tuple(_OUTSIDE)
+SCENE_COLOURS = tuple(_RGB)
+SCENE_SHAPES = tuple(_OUTSIDE)
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,9 @@ class SceneObject:
     def __post_init__(self) -> None:
         require_one_of("the colour", self.colour, SCENE_COLOURS)
         require_one_of("the shape", self.shape, SCENE_SHAPES)
-        _require_between("the place", self.place, 0, PLACES - 1)
-        if not (self.radius > 0 and all(self.radius + abs(d) <= CELL / 2 for d in (self.right, self.down))):
+        require_between("the place", self.place, 0, PLACES - 1)
+        stays_in_cell = all(self.radius + abs(offset) <= CELL / 2 for offset in (self.right, self.down))
+        if not (self.radius > 0 and stays_in_cell):
             raise InputError(
                 f"an object needs a positive radius, and must stay within {CELL // 2} pixels of its cell's "
                 f"centre; got radius {self.radius}, right {self.right} and down {self.down}"
@@ -68,8 +72,8 @@ class Scene:
     @property
     def caption(self) -> Tokens:
         """Such as "blue square and red circle". It is alphabetical, so that it says nothing of the places."""
-        names = sorted((thing.colour, thing.shape) for thing in self.objects)
-        return tuple(word for name in names for word in ("and", *name))[1:]
+        names = sorted(f"{thing.colour} {thing.shape}" for thing in self.objects)
+        return tuple(" and ".join(names).split())
 
     @property
     def derivation(self) -> Tree:
@@ -79,48 +83,60 @@ class Scene:
 
 def sample_scenes(count: int, objects: int = 3, seed: int = 0) -> list[Scene]:
     """Scenes of so many objects each. Colours, shapes and layouts are independent, so an object may repeat."""
-    _require_between("the number of scenes", count, 0, MAX_SCENES)
-    _require_between("the number of objects", objects, 1, PLACES)
+    require_between("the number of scenes", count, 0, MAX_SCENES)
+    require_between("the number of objects", objects, 1, PLACES)
     rng = random.Random(f"scenes {seed}")
-    return [
-        _lay_out([(rng.choice(SCENE_COLOURS), rng.choice(SCENE_SHAPES)) for _ in range(objects)], rng)
-        for _ in range(count)
-    ]
+    scenes = []
+    for _ in range(count):
+        names = [(rng.choice(SCENE_COLOURS), rng.choice(SCENE_SHAPES)) for _ in range(objects)]
+        scenes.append(_lay_out(names, rng))
+    return scenes
 
 
 def rearrange_scenes(scenes: Iterable[Scene], seed: int = 0) -> list[Scene]:
     """For each scene, another with the same derivation, whose places, radii and offsets are drawn afresh."""
     rng = random.Random(f"layouts {seed}")
-    return [_lay_out([(thing.colour, thing.shape) for thing in scene.objects], rng) for scene in scenes]
+    rearranged = []
+    for scene in scenes:
+        names = [(thing.colour, thing.shape) for thing in scene.objects]
+        rearranged.append(_lay_out(names, rng))
+    return rearranged
 
 
 def render_scenes(scenes: Sequence[Scene]) -> Floats:
     """Pictures [scenes, 24, 24, 3] on black, with values from 0 to 1 and smoothed edges."""
-    _require_between("the number of scenes", len(scenes), 0, MAX_SCENES)
+    require_between("the number of scenes", len(scenes), 0, MAX_SCENES)
     pictures = np.zeros((len(scenes), GRID, CELL, GRID, CELL, 3), np.float32)
-    ticks = np.arange(CELL, dtype=np.float32) - (CELL - 1) / 2
-    for shape, outside in _OUTSIDE.items():
-        found = [(i, o) for i, scene in enumerate(scenes) for o in scene.objects if o.shape == shape]
-        if not found:
-            continue
-        index, row, column = np.array([(i, *divmod(o.place, GRID)) for i, o in found]).T
-        sizes = np.array([(o.radius, o.right, o.down) for _, o in found], np.float32)
-        radius, right, down = sizes.T[..., None, None]
-        distance = radius * outside((ticks - right) / radius, (ticks[:, None] - down) / radius)
-        paint = np.array([_RGB[o.colour] for _, o in found], np.float32) / 255
-        pictures[index, row, :, column] = np.clip(0.5 - distance, 0, 1)[..., None] * paint[:, None, None]
+    by_shape = defaultdict(list)
+    for index, scene in enumerate(scenes):
+        for thing in scene.objects:
+            by_shape[thing.shape].append((index, thing))
+    for shape, found in by_shape.items():
+        indices, things = zip(*found)
+        rows, columns = np.divmod([thing.place for thing in things], GRID)
+        pictures[list(indices), rows, :, columns] = _render_cells(shape, things)
     return pictures.reshape(len(scenes), GRID * CELL, GRID * CELL, 3)
 
 
+def _render_cells(shape: str, things: Sequence[SceneObject]) -> NDArray[np.floating]:
+    """Pictures [things, CELL, CELL, 3] of objects that all have this shape."""
+    ticks = np.arange(CELL, dtype=np.float32) - (CELL - 1) / 2  # each pixel's offset from the centre
+    sizes = np.array([(thing.radius, thing.right, thing.down) for thing in things], np.float32)
+    radius, right, down = sizes.T[..., None, None]  # each [things, 1, 1]
+    x = (ticks - right) / radius  # [things, 1, CELL]
+    y = (ticks[:, None] - down) / radius  # [things, CELL, 1]
+    distance = radius * _OUTSIDE[shape](x, y)  # [things, CELL, CELL]
+    cover = np.clip(0.5 - distance, 0, 1)
+    paint = np.array([_RGB[thing.colour] for thing in things], np.float32) / 255  # [things, 3]
+    return cover[..., None] * paint[:, None, None]
+
+
 def _lay_out(names: Sequence[tuple[str, str]], rng: random.Random) -> Scene:
-    return Scene(
-        tuple(
-            SceneObject(*name, place, rng.uniform(2.9, 3.4), rng.uniform(-0.4, 0.4), rng.uniform(-0.4, 0.4))
-            for name, place in zip(names, rng.sample(range(PLACES), len(names)))
-        )
-    )
-
-
-def _require_between(what: str, value: object, least: int, most: int) -> None:
-    if not (isinstance(value, Integral) and least <= int(value) <= most):
-        raise InputError(f"{what} must be a whole number from {least} to {most:,}; got {value!r}")
+    places = rng.sample(range(PLACES), len(names))
+    objects = []
+    for (colour, shape), place in zip(names, places):
+        radius = rng.uniform(2.9, 3.4)
+        right = rng.uniform(-0.4, 0.4)
+        down = rng.uniform(-0.4, 0.4)
+        objects.append(SceneObject(colour, shape, place, radius, right, down))
+    return Scene(tuple(objects))

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 import zlib
+from collections.abc import Iterable
+from itertools import pairwise
 
 from nslab.data.cache import real_files
 from nslab.data.corpus import Corpus, Tokens
@@ -26,34 +28,48 @@ def load_multi30k(data: str = "auto") -> Corpus[tuple[str, str]]:
             dev=pairs[1000:2000],
             train=pairs[2000:],
         )
-    train, dev, test = (
-        read_parallel(files[f"data/task1/raw/{part}.de.gz"], files[f"data/task1/raw/{part}.en.gz"])
-        for part in ("train", "val", "test_2016_flickr")
+
+    def read(part: str) -> list[tuple[str, str]]:
+        return read_parallel(files[f"data/task1/raw/{part}.de.gz"], files[f"data/task1/raw/{part}.en.gz"])
+
+    return Corpus(
+        name="Multi30k", origin="real", train=read("train"), dev=read("val"), test=read("test_2016_flickr")
     )
-    return Corpus(name="Multi30k", origin="real", train=train, dev=dev, test=test)
 
 
 def read_parallel(source_path: StrPath, target_path: StrPath) -> list[tuple[str, str]]:
     """Pair the sentences of two files, one a line.
 
-    Blank lines are passed over, unless both files have as many lines and one lacks a translation.
+    Blank lines are passed over, unless they may stand for missing translations: if the files have as many
+    lines, or both have gaps among their sentences, then the blank lines of the two must match.
     """
-    files = [
-        [" ".join(line.split()) for line in read_text(path).rstrip().split("\n")]
-        for path in (source_path, target_path)
-    ]
-    if len(files[0]) == len(files[1]):
-        for number, (source, target) in enumerate(zip(*files), start=1):
-            if bool(source) != bool(target):
-                blank, other = (target_path, source_path) if source else (source_path, target_path)
-                raise InputError(f"{blank}, line {number}: blank, but that line of {other} has a sentence")
-    sources, targets = ([line for line in lines if line] for lines in files)
+    source_lines = _lines(source_path)
+    target_lines = _lines(target_path)
+    sources = {number: line for number, line in enumerate(source_lines, start=1) if line}
+    targets = {number: line for number, line in enumerate(target_lines, start=1) if line}
+    same_length = len(source_lines) == len(target_lines) or max(sources, default=0) == max(targets, default=0)
+    unmatched = sources.keys() ^ targets.keys()
+    if unmatched and (same_length or (_has_gaps(sources) and _has_gaps(targets))):
+        number = min(unmatched)
+        blank, other = (target_path, source_path) if number in sources else (source_path, target_path)
+        raise InputError(f"{blank}, line {number}: blank, but that line of {other} has a sentence")
     if len(sources) != len(targets):
         raise InputError(
             f"{source_path} has {len(sources)} sentences but {target_path} has {len(targets)}; "
             "each line of one must translate the same line of the other"
         )
-    return list(zip(sources, targets))
+    return list(zip(sources.values(), targets.values()))
+
+
+def _lines(path: StrPath) -> list[str]:
+    lines = read_text(path).removesuffix("\n").split("\n")
+    return [" ".join(line.split()) for line in lines]
+
+
+def _has_gaps(line_numbers: Iterable[int]) -> bool:
+    """Whether the sentences are unevenly spread, as they are not in a double-spaced file."""
+    steps = {after - before for before, after in pairwise(line_numbers)}
+    return len(steps) > 1
 
 
 def tokenize(sentence: str) -> Tokens:
@@ -80,5 +96,10 @@ def _invented_pair(tree: Tree) -> tuple[str, str]:
 
 
 def _invented_word(word: str) -> str:
-    number, base = zlib.crc32(word.encode()), len(_SYLLABLES)
-    return "".join(_SYLLABLES[number // base**place % base] for place in range(3))
+    """Three syllables, which spell the last three digits of the word's hash."""
+    number = zlib.crc32(word.encode())
+    syllables = []
+    for _ in range(3):
+        number, digit = divmod(number, len(_SYLLABLES))
+        syllables.append(_SYLLABLES[digit])
+    return "".join(syllables)

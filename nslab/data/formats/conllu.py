@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import lru_cache
 from sys import intern
 
@@ -12,6 +13,7 @@ from nslab.structures.dependency import DependencyTree, Features, NotATree
 
 _EXTRA_ID = re.compile(r"([0-9]{1,9})([-.])([0-9]{1,9})")
 _FIRST_ID = re.compile(r"1|1-[0-9]+|0\.1")
+_SENTENCE_TEXT = re.compile(r"#\s*text\s*=\s*\S")
 _BREAK = re.compile(r"[\t\n\r]")
 
 
@@ -20,7 +22,8 @@ def read_conllu(path: StrPath) -> list[DependencyTree]:
     try:
         return list(_trees(read_text(path)))
     except _BadLine as error:
-        raise InputError(f"{path}, line {error.args[0]}: {error.args[1]}") from None
+        number, cause = error.args
+        raise InputError(f"{path}, line {number}: {cause}") from None
 
 
 def write_conllu(trees: Iterable[DependencyTree], path: StrPath) -> None:
@@ -32,34 +35,51 @@ class _BadLine(Exception):
     """A line's number, and what is wrong with it."""
 
 
+@dataclass
+class _Block:
+    """A sentence's lines, by their numbers in the file."""
+
+    comments: dict[int, str] = field(default_factory=dict)
+    rows: dict[int, list[str]] = field(default_factory=dict)
+    has_words: bool = False
+
+
 def _trees(text: str) -> Iterator[DependencyTree]:
     """A sentence ends where the numbers start again, so a lost or doubled blank line does no harm."""
-    comments: list[str] = []
-    waiting: list[str] = []  # comments that belong to the sentence of the next row
-    rows: list[tuple[int, list[str]]] = []
-    has_words = False
+    block = _Block()
+    waiting: dict[int, str] = {}  # comments that belong to the sentence of the next row
     for number, line in enumerate(text.split("\n"), start=1):
         line = line.strip(" \t\ufeff\x1a")
         if line.startswith("#"):
-            waiting.append(line)
+            waiting[number] = line
         elif line.strip():
             row = _columns(number, line)
-            if has_words and _FIRST_ID.fullmatch(row[0]):
-                yield _tree(comments, rows)
-                comments, rows, has_words = [], [], False
-            has_words = has_words or row[0].isdigit()
-            rows.append((number, row))
-            comments += waiting
+            if block.has_words and _FIRST_ID.fullmatch(row[0]):
+                yield _tree(block)
+                block = _Block()
+            if row[0].isdigit():
+                block.has_words = True
+            block.rows[number] = row
+            block.comments.update(waiting)
             waiting.clear()
-    if rows:
-        yield _tree(comments, rows)
+    if block.rows:
+        yield _tree(block)
+    _refuse_text_without_words(waiting, sentences=0)
+
+
+def _refuse_text_without_words(comments: dict[int, str], sentences: int) -> None:
+    """A `# text =` comment with no sentence of its own is all that is left of one."""
+    numbers = [number for number, comment in comments.items() if _SENTENCE_TEXT.match(comment)]
+    if len(numbers) > sentences:
+        raise _BadLine(numbers[0], "no words follow this sentence's text; is the file cut short?")
 
 
 def _columns(number: int, line: str) -> list[str]:
     columns = line.split("\t")
     if len(columns) == 1:  # an editor has turned the tabs into spaces
         columns = re.split(" +", line)
-        columns = columns if len(columns) == 10 else re.split("  +", line)
+        if len(columns) != 10:
+            columns = re.split("  +", line)
     elif " " in line:
         columns = [column.strip(" ") or column for column in columns]
     if len(columns) != 10:
@@ -69,22 +89,23 @@ def _columns(number: int, line: str) -> list[str]:
     return [intern(column) for column in columns]
 
 
-def _tree(comments: list[str], rows: list[tuple[int, list[str]]]) -> DependencyTree:
-    words: list[list[str]] = []
-    numbers, extra_rows = [], []
-    for number, row in rows:
+def _tree(block: _Block) -> DependencyTree:
+    _refuse_text_without_words(block.comments, sentences=1)
+    words: dict[int, list[str]] = {}
+    extra_rows: dict[int, list[str]] = {}
+    for number, row in block.rows.items():
         if row[0] == str(len(words) + 1):
-            if not (row[6].isascii() and row[6].isdigit() and len(row[6]) < 10):
-                raise _BadLine(number, f"the head of {row[1]!r} must be a number; got {row[6]!r}")
-            numbers.append(number)
-            words.append(row)
+            _check_word(number, row)
+            words[number] = row
         elif _EXTRA_ID.fullmatch(row[0]):
-            extra_rows.append(row)
+            extra_rows[number] = row
         else:
             raise _BadLine(number, f"expected word number {len(words) + 1}, but found {row[0]!r}")
     if not words:
-        raise _BadLine(rows[0][0], "the sentence has no words, only multiword tokens or empty nodes")
-    _, forms, lemmas, tags, xpos, features, heads, labels, enhanced, misc = zip(*words)
+        raise _BadLine(min(block.rows), "the sentence has no words, only multiword tokens or empty nodes")
+    for number, row in extra_rows.items():
+        _check_range(number, row, len(words))
+    _, forms, lemmas, tags, xpos, features, heads, labels, enhanced, misc = zip(*words.values())
     try:
         return DependencyTree(
             forms,
@@ -96,11 +117,26 @@ def _tree(comments: list[str], rows: list[tuple[int, list[str]]]) -> DependencyT
             features=map(_features, features),
             enhanced=enhanced,
             misc=misc,
-            comments=comments,
-            extra_rows=extra_rows,
+            comments=block.comments.values(),
+            extra_rows=extra_rows.values(),
         )
     except NotATree as error:
-        raise _BadLine(numbers[error.position - 1], str(error)) from None
+        raise _BadLine(list(words)[error.position - 1], str(error)) from None
+
+
+def _check_word(number: int, row: list[str]) -> None:
+    _, form, _, _, _, features, head, *_ = row
+    if not (head.isascii() and head.isdigit() and len(head) < 10):
+        raise _BadLine(number, f"the head of {form!r} must be a number; got {head!r}")
+    if "|" in features and len(_features(features)) < len(set(features.split("|"))):
+        raise _BadLine(number, f"{features!r} gives one feature twice; write its values as in Case=Acc,Nom")
+
+
+def _check_range(number: int, row: list[str], words: int) -> None:
+    """A multiword token such as 3-4 must stand for words that the sentence has."""
+    first, dash, last = row[0].partition("-")
+    if dash and not 1 <= int(first) <= int(last) <= words:
+        raise _BadLine(number, f"{row[1]!r} stands for words {row[0]}, but the sentence has words 1-{words}")
 
 
 @lru_cache(maxsize=2**14)
@@ -109,15 +145,25 @@ def _features(column: str) -> Features:
     return Features({name: value for name, _, value in pairs})
 
 
+def _features_column(features: Features) -> str:
+    pairs = [f"{name}={value}" if value else name for name, value in features.items()]
+    return "|".join(pairs) or "_"
+
+
 def _sentence(tree: DependencyTree) -> str:
     blank = ("_",) * len(tree)
-    features = [
-        "|".join(f"{name}={value}" if value else name for name, value in each.items()) or "_"
-        for each in tree.features or ()
-    ]
-    numbers, heads = map(str, range(1, len(tree) + 1)), map(str, tree.heads)
-    before = [column or blank for column in (tree.lemmas, tree.tags, tree.xpos, features)]
-    words = zip(numbers, tree.words, *before, heads, tree.labels, tree.enhanced or blank, tree.misc or blank)
+    words = zip(
+        map(str, range(1, len(tree) + 1)),
+        tree.words,
+        tree.lemmas or blank,
+        tree.tags or blank,
+        tree.xpos or blank,
+        map(_features_column, tree.features) if tree.features else blank,
+        map(str, tree.heads),
+        tree.labels,
+        tree.enhanced or blank,
+        tree.misc or blank,
+    )
     rows = sorted([*words, *tree.extra_rows], key=_place)
     for row in rows:
         if "" in row or _BREAK.search("".join(row)):
@@ -130,8 +176,11 @@ def _sentence(tree: DependencyTree) -> str:
 
 def _place(row: tuple[str, ...]) -> tuple[int, int]:
     """The token 3-4 goes before word 3, and the empty node 3.1 after it."""
-    if len(row) == 10 and row[0].isdigit():
-        return int(row[0]), 0
-    if len(row) == 10 and (match := _EXTRA_ID.fullmatch(row[0])):
-        return int(match[1]), -1 if match[2] == "-" else int(match[3])
+    if len(row) == 10:
+        if row[0].isdigit():
+            return int(row[0]), 0
+        match = _EXTRA_ID.fullmatch(row[0])
+        if match:
+            word, mark, index = match.groups()
+            return int(word), -1 if mark == "-" else int(index)
     raise InputError(f"an extra row has 10 columns, and a number such as 3-4 or 3.1; got {list(row)}")

@@ -23,10 +23,13 @@ def write_each(trees: Iterable[T], path: StrPath, kind: type[T], as_text: Callab
             pieces.append(as_text(tree).encode())
         except (InputError, UnicodeEncodeError) as error:
             raise InputError(f"{path}: tree {number} cannot be written: {error}") from None
-    path, content = Path(path), b"".join(pieces)
+    path = Path(path)
+    content = b"".join(pieces)
+    if path.suffix == ".gz":
+        content = gzip.compress(content, mtime=0)
     if path.is_dir():
         raise InputError(f"{path}: this is a folder; give the name of a file")
     try:
-        write_atomically(path, gzip.compress(content, mtime=0) if path.suffix == ".gz" else content)
+        write_atomically(path, content)
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror})") from None

@@ -2,11 +2,14 @@
 
 import random
 from itertools import accumulate
+from typing import NamedTuple
 
 from nslab.errors import InputError
 from nslab.structures import DependencyTree
 
-_BACK, _FRONT, _CONSONANTS = "aou", "eöü", "bdghklmnprstvz"
+_BACK = "aou"
+_FRONT = "eöü"
+_CONSONANTS = "bdghklmnprstvz"
 _TO_FRONT = str.maketrans(_BACK, _FRONT)
 
 # Each slot lists its choices, in back vowels. "" leaves the slot empty, and a repeat makes a choice likelier.
@@ -22,33 +25,68 @@ def sample_agglutinative(count: int, seed: int = 0) -> list[DependencyTree]:
     """
     if count < 0:
         raise InputError(f"count must be 0 or more; got {count}")
-    rng = random.Random(seed)
-    stems = list(dict.fromkeys(_stem(rng) for _ in range(2_400)))
-    classes = {"ADJ": stems[:150], "VERB": stems[150:550], "NOUN": stems[550:]}
-    zipf = list(accumulate(1 / rank for rank in range(1, len(stems) + 1)))
+    language = _Language(seed)
+    return [language.sentence() for _ in range(count)]
 
-    def word(tag: str, *slots: tuple[str, ...]) -> list[str]:
-        (stem,) = rng.choices(classes[tag], cum_weights=zipf[: len(classes[tag])])
-        suffixes = filter(None, map(rng.choice, slots))
-        is_front = any(vowel in stem for vowel in _FRONT)
-        return [stem, *(suffix.translate(_TO_FRONT) if is_front else suffix for suffix in suffixes)]
 
-    def sentence() -> DependencyTree:
-        rows = []  # each word's morphemes, tag and label
-        for label in rng.choices(list(_CASES), k=1) if rng.random() < 0.3 else _CASES:
-            if rng.random() < 0.4:
-                rows.append((word("ADJ"), "ADJ", "amod"))
-            rows.append((word("NOUN", *_NOUN_SLOTS, _CASES[label]), "NOUN", label))
-        rows += [(word("VERB", *_VERB_SLOTS), "VERB", "root"), (["."], "PUNCT", "punct")]
-        words, tags, labels = zip(*rows)
-        heads = [{"amod": at + 1, "root": 0}.get(label, len(rows) - 1) for at, label in enumerate(labels, 1)]
-        lemmas, misc = [each[0] for each in words], ["MSeg=" + "-".join(each) for each in words]
-        return DependencyTree(map("".join, words), heads, labels, tags=tags, lemmas=lemmas, misc=misc)
+class _Word(NamedTuple):
+    morphemes: list[str]
+    tag: str
+    label: str
 
-    return [sentence() for _ in range(count)]
+
+class _Language:
+    def __init__(self, seed: int) -> None:
+        self.random = random.Random(seed)
+        stems = list(dict.fromkeys(_stem(self.random) for _ in range(2_400)))
+        self.stems = {"ADJ": stems[:150], "VERB": stems[150:550], "NOUN": stems[550:]}
+        self.cumulative_zipf = list(accumulate(1 / rank for rank in range(1, len(stems) + 1)))
+
+    def sentence(self) -> DependencyTree:
+        noun_labels = list(_CASES)
+        if self.random.random() < 0.3:
+            noun_labels = self.random.choices(noun_labels, k=1)
+        words = []
+        for label in noun_labels:
+            if self.random.random() < 0.4:
+                words.append(self.word("ADJ", "amod"))
+            words.append(self.word("NOUN", label, *_NOUN_SLOTS, _CASES[label]))
+        words.append(self.word("VERB", "root", *_VERB_SLOTS))
+        words.append(_Word(["."], "PUNCT", "punct"))
+        return _tree(words)
+
+    def word(self, tag: str, label: str, *slots: tuple[str, ...]) -> _Word:
+        stems = self.stems[tag]
+        (stem,) = self.random.choices(stems, cum_weights=self.cumulative_zipf[: len(stems)])
+        chosen = [self.random.choice(slot) for slot in slots]
+        suffixes = [suffix for suffix in chosen if suffix]
+        if any(vowel in stem for vowel in _FRONT):
+            suffixes = [suffix.translate(_TO_FRONT) for suffix in suffixes]
+        return _Word([stem, *suffixes], tag, label)
+
+
+def _tree(words: list[_Word]) -> DependencyTree:
+    """An adjective depends on the next word, and all else on the verb, which stands before the full stop."""
+    heads = []
+    for position, word in enumerate(words, start=1):
+        if word.label == "amod":
+            heads.append(position + 1)
+        elif word.label == "root":
+            heads.append(0)
+        else:
+            heads.append(len(words) - 1)
+    return DependencyTree(
+        ["".join(word.morphemes) for word in words],
+        heads,
+        [word.label for word in words],
+        tags=[word.tag for word in words],
+        lemmas=[word.morphemes[0] for word in words],
+        misc=["MSeg=" + "-".join(word.morphemes) for word in words],
+    )
 
 
 def _stem(rng: random.Random) -> str:
     vowels = rng.choice([_BACK, _FRONT])
-    syllables = [rng.choice(_CONSONANTS) + rng.choice(vowels) for _ in range(rng.choice([1, 2, 2, 2, 3]))]
+    length = rng.choice([1, 2, 2, 2, 3])
+    syllables = [rng.choice(_CONSONANTS) + rng.choice(vowels) for _ in range(length)]
     return "".join(syllables) + rng.choice(["", *"lnrs"])

@@ -26,10 +26,17 @@ def subword_merges(words: Iterable[str], count: int) -> list[tuple[str, str]]:
             "(an optional package is missing; run `pip install tokenizers`).",
             extra={"dataset": "tokenizers", "origin": "builtin"},
         )
-        beginnings = Counter(word[:end] for word in words for end in range(2, len(word) + 1))
-        commonest = sorted(beginnings, key=lambda piece: (-beginnings[piece], len(piece), piece))
-        return [(piece[:-1], piece[-1]) for piece in commonest[:count]]
+        return _commonest_beginnings(words, count)
     tokenizer = Tokenizer(models.BPE())
     size = len(set("".join(words))) + count
     tokenizer.train_from_iterator(words, trainers.BpeTrainer(vocab_size=size, show_progress=False))
-    return [(left, right) for left, right in json.loads(tokenizer.to_str())["model"]["merges"]][:count]
+    merges = json.loads(tokenizer.to_str())["model"]["merges"]
+    return [(left, right) for left, right in merges[:count]]
+
+
+def _commonest_beginnings(words: list[str], count: int) -> list[tuple[str, str]]:
+    beginnings: Counter[str] = Counter()
+    for word in words:
+        beginnings.update(word[:end] for end in range(2, len(word) + 1))
+    commonest = sorted(beginnings, key=lambda piece: (-beginnings[piece], len(piece), piece))
+    return [(piece[:-1], piece[-1]) for piece in commonest[:count]]

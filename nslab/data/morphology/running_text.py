@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from nslab.data.corpus import Corpus, Tokens
 from nslab.data.formats.conllu import read_conllu
@@ -33,18 +34,24 @@ class RunningText(Corpus[Tokens]):
 def load_running_text(language: str = "turkish", data: str = "auto") -> RunningText:
     """The text of "turkish" (IMST) or "finnish" (OOD and PUD to train; TDT for development and test)."""
     require_one_of("the language", language, _SOURCES)
-    trees = _real_trees(language, data) or stand_in(language)
-    train, dev, test = (
-        [written_tokens(tree, language) for tree in split] for split in (trees.train, trees.dev, trees.test)
-    )
+    trees = _real_trees(language, data)
+    if trees is None:
+        trees = stand_in(language)
+    train = [written_tokens(tree, language) for tree in trees.train]
+    dev = [written_tokens(tree, language) for tree in trees.dev]
+    test = [written_tokens(tree, language) for tree in trees.test]
     return RunningText(
         name=trees.name,
         origin=trees.origin,
-        train=[tuple(token for token, _ in sentence) for sentence in train],
-        dev=[tuple(token for token, _ in sentence) for sentence in dev],
-        test=[tuple(token for token, _ in sentence) for sentence in test],
-        lemmas=[pair for sentence in train for pair in sentence],
+        train=list(map(_without_lemmas, train)),
+        dev=list(map(_without_lemmas, dev)),
+        test=list(map(_without_lemmas, test)),
+        lemmas=list(chain.from_iterable(train)),
     )
+
+
+def _without_lemmas(sentence: list[tuple[str, str]]) -> Tokens:
+    return tuple(token for token, _ in sentence)
 
 
 def written_tokens(tree: DependencyTree, language: str) -> list[tuple[str, str]]:
@@ -53,17 +60,23 @@ def written_tokens(tree: DependencyTree, language: str) -> list[tuple[str, str]]
     A multiword token, which the treebank cuts into several words, is whole again, with the lemma of the first.
     """
     pairs = []
-    for form, lemma in _uncut(tree):
+    for form, lemma in _written_forms(tree):
         tokens = _lower(form, language).split()
-        is_usable = len(tokens) == 1 and lemma != "_"
-        lemma = _lower(lemma, language).replace("#", "")  # Finnish marks the seam of a compound with #
-        pairs += [(token, lemma if is_usable and lemma else token) for token in tokens]
+        plain_lemma = _lower(lemma, language).replace("#", "")  # Finnish marks the seam of a compound with #
+        if len(tokens) == 1 and lemma != "_" and plain_lemma:
+            pairs.append((tokens[0], plain_lemma))
+        else:
+            pairs += [(token, token) for token in tokens]
     return pairs
 
 
-def _uncut(tree: DependencyTree) -> Iterator[tuple[str, str]]:
-    ranges = ((*row[0].split("-"), row[1]) for row in tree.extra_rows if "-" in row[0])
-    multiword = {int(first): (int(last), form) for first, last, form in ranges}
+def _written_forms(tree: DependencyTree) -> Iterator[tuple[str, str]]:
+    """Each word and its lemma, with a multiword token in place of the words that it was cut into."""
+    multiword = {}
+    for word_range, form, *_ in tree.extra_rows:
+        if "-" in word_range:
+            start, end = word_range.split("-")
+            multiword[int(start)] = (int(end), form)
     last = 0
     for position, (word, lemma) in enumerate(zip(tree.words, tree.lemmas or tree.words), start=1):
         if position > last:
@@ -73,10 +86,13 @@ def _uncut(tree: DependencyTree) -> Iterator[tuple[str, str]]:
 
 def _lower(text: str, language: str) -> str:
     text = unicodedata.normalize("NFC", text)
-    return (text.translate(_TURKISH_CAPITALS) if language == "turkish" else text).lower()
+    if language == "turkish":
+        text = text.translate(_TURKISH_CAPITALS)
+    return text.lower()
 
 
 def _real_trees(language: str, data: str) -> Corpus[DependencyTree] | None:
+    """None unless every one of the language's treebanks is there: real and generated text are never mixed."""
     splits: dict[str, list[DependencyTree]] = {"train": [], "dev": [], "test": []}
     for treebank, uses in _SOURCES[language].items():
         paths = split_files(treebank, data)

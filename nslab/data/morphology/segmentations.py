@@ -13,7 +13,7 @@ from nslab.files import StrPath, read_text
 
 _FILES = {"english": "eng", "finnish": "fin", "turkish": "tur"}
 _TURKISH_LETTERS = str.maketrans("CGIOSU", "çğıöşü")
-_MORPHEME = re.compile(r"((?:\\.|[^:\\])+)(?::.*)?")  # its spelling, in which \: is a colon; then its label
+_MORPHEME = re.compile(r"((?:\\.|[^:\\])+)(?::(.*))?")  # its spelling, in which \: is a colon; its label
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,17 @@ def load_segmentations(language: str = "turkish", data: str = "auto") -> Corpus[
     else:
         path = files[f"morphochal10data/goldstd_combined.segmentation.{_FILES[language]}"]
         words = read_segmentations(path, turkish=language == "turkish")
-    fifths = [(zlib.crc32(each.word.encode()) % 5, each) for each in words]
     return Corpus(
         name="Invented language" if files is None else f"Morpho Challenge 2010, {language.title()}",
         origin="builtin" if files is None else "real",
-        train=[each for fifth, each in fifths if fifth > 1],
-        dev=[each for fifth, each in fifths if fifth == 1],
-        test=[each for fifth, each in fifths if fifth == 0],
+        train=[each for each in words if _fifth(each.word) > 1],
+        dev=[each for each in words if _fifth(each.word) == 1],
+        test=[each for each in words if _fifth(each.word) == 0],
     )
+
+
+def _fifth(word: str) -> int:
+    return zlib.crc32(word.encode()) % 5
 
 
 def read_segmentations(path: StrPath, *, turkish: bool = False) -> list[Segmented]:
@@ -59,12 +62,15 @@ def read_segmentations(path: StrPath, *, turkish: bool = False) -> list[Segmente
     text = unicodedata.normalize("NFC", read_text(path))
     for number, line in enumerate(text.split("\n"), start=1):
         line = line.strip("\ufeff\x1a")
-        if line.strip():
-            try:
-                word, ways = _entry(line.translate(_TURKISH_LETTERS) if turkish else line)
-            except InputError as error:
-                raise InputError(f"{path}, line {number}: {error}") from None
-            found.setdefault(word, {}).update(dict.fromkeys(ways))
+        if not line.strip():
+            continue
+        if turkish:
+            line = line.translate(_TURKISH_LETTERS)
+        try:
+            word, ways = _entry(line)
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+        found.setdefault(word, {}).update(dict.fromkeys(ways))
     return [Segmented(word, tuple(ways)) for word, ways in found.items()]
 
 
@@ -82,9 +88,13 @@ def _entry(line: str) -> tuple[str, list[Tokens]]:
 
 
 def _spelling(morpheme: str) -> str:
-    if not (match := _MORPHEME.fullmatch(morpheme)):
+    match = _MORPHEME.fullmatch(morpheme)
+    if not match:
         raise InputError(f"expected a morpheme, written as spelling:label, but found {morpheme[:60]!r}")
-    return re.sub(r"\\(.)", r"\1", match[1])
+    spelling, label = match.groups("")
+    if re.search(",.*:", label):  # or the next way would be dropped, as a part of this label
+        raise InputError(f"put a space after the comma between two ways to cut a word, in {morpheme[:60]!r}")
+    return re.sub(r"\\(.)", r"\1", spelling)
 
 
 def _invented_words(language: str) -> list[Segmented]:
@@ -92,5 +102,7 @@ def _invented_words(language: str) -> list[Segmented]:
     for tree in stand_in(language).train:
         for word, misc in zip(tree.words, tree.misc or ()):
             if word.isalpha():
-                found.setdefault(word, {})[tuple(misc.removeprefix("MSeg=").split("-"))] = None
-    return [Segmented(word, tuple(ways)) for word, ways in list(found.items())[:1_800]]
+                morphemes = tuple(misc.removeprefix("MSeg=").split("-"))
+                found.setdefault(word, {})[morphemes] = None
+    words = [Segmented(word, tuple(ways)) for word, ways in found.items()]
+    return words[:1_800]

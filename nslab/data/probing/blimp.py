@@ -11,7 +11,7 @@ from nslab.data.formats.records import json_lines
 from nslab.data.probing.minimal_pair_grammar import ADVERBS, plain_choices
 from nslab.errors import InputError
 from nslab.files import StrPath
-from nslab.tables import read_rows
+from nslab.tables import read_mapping
 
 MODELS = {"ngram": "n-gram", "lstm": "LSTM", "txl": "Transformer-XL", "gpt2": "GPT-2"}
 
@@ -38,12 +38,11 @@ def load_blimp(data: str = "auto") -> Blimp:
     """The 23 paradigms on agreement and negative polarity. The fall-back imitates six, and has no published scores."""
     files = real_files("blimp", data, "pairs from a built-in grammar stand in for it")
     if files is None:
-        rng = random.Random(1)
-        draws = [_imitations(rng) for _ in range(500)]
-        return Blimp("builtin", {name: [draw[name] for draw in draws] for name in draws[0]}, {})
-    paradigms = {
-        Path(name).stem: read_blimp(path) for name, path in files.items() if name.startswith("data/")
-    }
+        return Blimp("builtin", _imitated_paradigms(), {})
+    paradigms = {}
+    for name, path in files.items():
+        if name.startswith("data/"):
+            paradigms[Path(name).stem] = read_blimp(path)
     scores = read_blimp_scores(
         files["raw_results/summary/models_summary.jsonl"],
         files["raw_results/summary/human_validation_summary.csv"],
@@ -53,10 +52,11 @@ def load_blimp(data: str = "auto") -> Blimp:
 
 def read_blimp(path: StrPath) -> list[MinimalPair]:
     """Read JSON lines with the fields `sentence_good` and `sentence_bad`."""
-    pairs = [
-        MinimalPair(_text(record, "sentence_good", place), _text(record, "sentence_bad", place))
-        for place, record in json_lines(path)
-    ]
+    pairs = []
+    for place, record in json_lines(path):
+        good = _text(record, "sentence_good", place)
+        bad = _text(record, "sentence_bad", place)
+        pairs.append(MinimalPair(good, bad))
     if not pairs:
         raise InputError(f"{path}: there are no pairs")
     return pairs
@@ -66,44 +66,59 @@ def read_blimp_scores(models: StrPath, people: StrPath) -> dict[str, dict[str, f
     """Read the two summary files of BLiMP's repository, as percentages by paradigm."""
     scores: dict[str, dict[str, float]] = {}
     for place, record in json_lines(models):
-        if (name := _text(record, "UID", place)) != "overall":
-            scores[name] = {
-                title: _percentage(record.get(key), f"{place}: {key}") for key, title in MODELS.items()
-            }
-    for name, share in read_rows(people, ("condition", "total_mean"), _human_score):
-        scores.setdefault(name, {})["people"] = share
+        name = _text(record, "UID", place)
+        if name == "overall":
+            continue
+        by_model = {title: _percentage(record.get(key), f"{place}: {key}") for key, title in MODELS.items()}
+        if scores.setdefault(name, by_model) != by_model:
+            raise InputError(f"{place}: an earlier line gives {name} other scores; delete one")
+    for name, percentage in read_mapping(people, ("condition", "total_mean"), _human_score).items():
+        scores.setdefault(name, {})["people"] = percentage
     return scores
 
 
-def _human_score(paradigm: str, share: str) -> tuple[str, float]:
-    return paradigm, _percentage(share, "total_mean")
+def _human_score(share: str) -> float:
+    return _percentage(share, "total_mean")
 
 
 def _text(record: dict[str, Any], key: str, place: str) -> str:
-    if not isinstance(text := record.get(key), str) or not text.strip():
+    text = record.get(key)
+    if not isinstance(text, str) or not text.strip():
         raise InputError(f"{place}: there is no text for {key}")
     return " ".join(text.split())
 
 
 def _percentage(value: Any, what: str) -> float:
     try:
-        if 0 <= (share := float(value)) <= 1:
-            return round(100 * share, 6)
+        share = float(value.replace(",", ".") if isinstance(value, str) else value)
     except (TypeError, ValueError):
-        pass
-    raise InputError(f"{what} must be a number from 0 to 1, such as 0.95; got {value!r}")
+        share = None
+    if share is None or not 0 <= share <= 1:
+        raise InputError(f"{what} must be a number from 0 to 1, such as 0.95; got {value!r}")
+    return round(100 * share, 6)
+
+
+def _imitated_paradigms() -> dict[str, list[MinimalPair]]:
+    rng = random.Random(1)
+    paradigms: dict[str, list[MinimalPair]] = {}
+    for _ in range(500):
+        for name, pair in _imitations(rng).items():
+            paradigms.setdefault(name, []).append(pair)
+    return paradigms
 
 
 def _imitations(rng: random.Random) -> dict[str, MinimalPair]:
     """One pair after the pattern of each of six paradigms."""
-    plain, adverb = plain_choices(rng), rng.choice(ADVERBS)
+    plain = plain_choices(rng)
+    adverb = rng.choice(ADVERBS)
     relative = replace(plain, modifier="src")
-    licensed, distant = (replace(choices, negated=True, adverb="ever") for choices in (plain, relative))
-    other = not plain.verb_number
+    licensed = replace(plain, negated=True, adverb="ever")
+    distant = replace(relative, negated=True, adverb="ever")
+    wrong = not plain.verb_number
     pairs = {
         "determiner_noun_agreement_1": (plain, replace(plain, object_number=not plain.object_number)),
-        "regular_plural_subject_verb_agreement_1": (plain, replace(plain, verb_number=other)),
-        "distractor_agreement_relative_clause": (relative, replace(relative, verb_number=other)),
+        "regular_plural_subject_verb_agreement_1": (plain, replace(plain, verb_number=wrong)),
+        "distractor_agreement_relative_clause": (relative, replace(relative, verb_number=wrong)),
         "npi_present_1": (replace(plain, adverb=adverb), replace(plain, adverb="ever")),
         "sentential_negation_npi_licensor_present": (licensed, replace(plain, adverb=f"{adverb} ever")),
         "sentential_negation_npi_scope": (distant, replace(distant, negated=False, inner_negated=True)),

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
-from itertools import accumulate
 from typing import Any
 
 from nslab.errors import InputError
 
-MAX_LENGTH, MAX_DEPTH = 5_000, 30
+MAX_LENGTH = 5_000
+MAX_DEPTH = 30
 TOLERANCE = 1e-3
 """How far apart the two sides of `=` may be."""
 
@@ -31,20 +31,7 @@ class Prediction:
     """A claim about surprisals. `(7;%a%)` is that of region 7, counting from 1, in condition a; `*` is all regions."""
 
     def __init__(self, formula: str) -> None:
-        from lark import UnexpectedInput
-
-        depth = max(accumulate((c in "([") - (c in ")]") for c in formula[:MAX_LENGTH]), default=0)
-        if len(formula) > MAX_LENGTH or depth > MAX_DEPTH:
-            raise InputError(f"a formula may have {MAX_LENGTH:,} characters, and brackets {MAX_DEPTH} deep")
-        try:
-            self._tree = _parser().parse(formula)
-        except UnexpectedInput as error:
-            ended = getattr(getattr(error, "token", None), "type", "") == "$END"
-            problem = (
-                "ends too soon" if ended else f"goes wrong at character {(error.pos_in_stream or 0) + 1}"
-            )
-            advice = "; put brackets between & and |" if "&" in formula and "|" in formula else ""
-            raise InputError(f"the formula {formula!r} {problem}{advice}") from None
+        self._tree = _parse(formula)
         self.formula = formula
         self._require(self._tree, claim=True)
         self.mentions = frozenset(_mention(node) for node in self._tree.find_data("region"))
@@ -60,7 +47,8 @@ class Prediction:
 
     def _require(self, node: Any, *, claim: bool) -> None:
         """Check that & and | join claims, and that everything else works on numbers."""
-        if (node.data in ("all", "any", "compare")) != claim:
+        is_claim = node.data in ("all", "any", "compare")
+        if is_claim != claim:
             found = "a number where a comparison" if claim else "a comparison where a number"
             raise InputError(f"the formula {self.formula!r} has {found} should be")
         for child in node.children:
@@ -77,6 +65,34 @@ class Prediction:
         return f"Prediction({self.formula!r})"
 
 
+def _parse(formula: str) -> Any:
+    from lark import UnexpectedInput, UnexpectedToken
+
+    if len(formula) > MAX_LENGTH or _bracket_depth(formula) > MAX_DEPTH:
+        raise InputError(f"a formula may have {MAX_LENGTH:,} characters, and brackets {MAX_DEPTH} deep")
+    try:
+        return _parser().parse(formula)
+    except UnexpectedInput as error:
+        if isinstance(error, UnexpectedToken) and error.token.type == "$END":
+            problem = "ends too soon"
+        else:
+            problem = f"goes wrong at character {(error.pos_in_stream or 0) + 1}"
+        advice = "; put brackets between & and |" if "&" in formula and "|" in formula else ""
+        raise InputError(f"the formula {formula!r} {problem}{advice}") from None
+
+
+def _bracket_depth(formula: str) -> int:
+    depth = 0
+    deepest = 0
+    for character in formula:
+        if character in "([":
+            depth += 1
+            deepest = max(deepest, depth)
+        elif character in ")]":
+            depth -= 1
+    return deepest
+
+
 @cache
 def _parser() -> Any:
     from lark import Lark
@@ -85,8 +101,10 @@ def _parser() -> Any:
 
 
 def _mention(node: Any) -> tuple[int | None, str]:
-    region, _, condition = node.children[0][1:-1].partition(";")
-    return None if region.strip() == "*" else int(region), condition.strip()[1:-1]
+    """The parts of `(7;%match%)`."""
+    number, _, condition = node.children[0].strip("()").partition(";")
+    region = None if number.strip() == "*" else int(number)
+    return region, condition.strip().strip("%")
 
 
 def _value(node: Any, surprisals: Surprisals) -> Any:
@@ -97,8 +115,13 @@ def _value(node: Any, surprisals: Surprisals) -> Any:
         return float("".join(node.children))
     parts: list[Any] = [part if isinstance(part, str) else _value(part, surprisals) for part in node.children]
     if node.data == "sum":
-        return parts[0] + sum(term if sign == "+" else -term for sign, term in zip(parts[1::2], parts[2::2]))
+        first = parts[0]
+        signs = parts[1::2]
+        terms = parts[2::2]
+        return first + sum(term if sign == "+" else -term for sign, term in zip(signs, terms))
     if node.data == "compare":
         left, relation, right = parts
-        return {"<": left < right, ">": left > right, "=": abs(left - right) <= TOLERANCE}[str(relation)]
+        if relation == "=":
+            return abs(left - right) <= TOLERANCE
+        return left < right if relation == "<" else left > right
     return all(parts) if node.data == "all" else any(parts)

@@ -38,7 +38,7 @@ class Choices:
     def regions(self) -> tuple[str, ...]:
         """The text of each of `REGIONS`, which may be empty."""
         inner = f"{self.inner_determiner} {self.nouns[1][self.inner_number]}"
-        verb = "not " * self.inner_negated + self.verbs[0]
+        verb = f"not {self.verbs[0]}" if self.inner_negated else self.verbs[0]
         modifiers = {
             "": "",
             "prep": f"near {inner}",
@@ -51,7 +51,7 @@ class Choices:
             self.nouns[0][self.subject_number],
             modifiers[self.modifier],
             _have(self.verb_number),
-            "not" * self.negated,
+            "not" if self.negated else "",
             self.adverb,
             f"{self.verbs[1]} {demonstrative} {self.nouns[2][self.object_number]}.",
         )
@@ -66,9 +66,17 @@ def _have(plural: bool) -> str:
 
 def plain_choices(rng: random.Random, **changes: Any) -> Choices:
     """A grammatical sentence with no modifier, negation or adverb, and then the `changes`."""
-    subject, other = rng.random() < 0.5, rng.random() < 0.5
-    nouns, verbs = tuple(rng.sample(ANIMATE, 3)), tuple(rng.sample(PARTICIPLES, 2))
-    choices = Choices(nouns, verbs, subject, subject, not subject, other, other)
+    subject_is_plural = rng.random() < 0.5
+    object_is_plural = rng.random() < 0.5
+    choices = Choices(
+        nouns=tuple(rng.sample(ANIMATE, 3)),
+        verbs=tuple(rng.sample(PARTICIPLES, 2)),
+        subject_number=subject_is_plural,
+        verb_number=subject_is_plural,
+        inner_number=not subject_is_plural,
+        demonstrative_number=object_is_plural,
+        object_number=object_is_plural,
+    )
     return replace(choices, **changes)
 
 

@@ -23,14 +23,19 @@ def load_adversarial_squad(data: str = "auto", adversary: str = "AddOneSent") ->
     if files is None:
         return town_history_corpus()
     pairs = pair_with_originals(read_squad(files[f"squad_adv/sample1k-{ADVERSARIES[adversary]}.json"]))
-    held = set(sorted({pair.original.id for pair in pairs})[::5])
-    dev, test = ([pair for pair in pairs if (pair.original.id in held) == side] for side in (True, False))
+    originals = sorted({pair.original.id for pair in pairs})
+    dev_originals = set(originals[::5])
+    dev = [pair for pair in pairs if pair.original.id in dev_originals]
+    test = [pair for pair in pairs if pair.original.id not in dev_originals]
     return Corpus(name=adversary, origin="real", train=[], dev=dev, test=test)
 
 
 def pair_with_originals(questions: Iterable[ReadingQuestion]) -> list[AdversarialPair]:
     """Pair the questions whose ids have the form `ORIGINAL-suffix` with those originals."""
-    by_id = {question.id: question for question in questions}
+    by_id: dict[str, ReadingQuestion] = {}
+    for question in questions:
+        if by_id.setdefault(question.id, question) != question:
+            raise InputError(f"two questions have the id {question.id!r}")
     pairs = []
     for altered in by_id.values():
         stem, dash, _ = altered.id.partition("-")
@@ -52,22 +57,24 @@ def read_squad(path: StrPath) -> list[ReadingQuestion]:
     questions: dict[str, ReadingQuestion] = {}
     place = ""
     try:
-        for a, article in enumerate(field(document, "data", list), start=1):
-            place = f", article {a}"
-            for p, paragraph in enumerate(field(article, "paragraphs", list), start=1):
-                place = f", article {a}, paragraph {p}"
+        for article_number, article in enumerate(field(document, "data", list), start=1):
+            place = f", article {article_number}"
+            for paragraph_number, paragraph in enumerate(field(article, "paragraphs", list), start=1):
+                place = f", article {article_number}, paragraph {paragraph_number}"
                 passage = field(paragraph, "context", str)
                 for record in field(paragraph, "qas", list):
                     question = _question(record, passage)
-                    if questions.setdefault(question.id, question) is not question:
+                    if question.id in questions:
                         raise InputError(f"two questions have the id {question.id!r}")
+                    questions[question.id] = question
     except InputError as error:
         raise InputError(f"{path}{place}: {error}") from None
     return list(questions.values())
 
 
 def _question(record: Any, passage: str) -> ReadingQuestion:
-    name, answers = str(field(record, "id", str, int)), field(record, "answers", list)
+    name = str(field(record, "id", str, int))
+    answers = field(record, "answers", list)
     texts = tuple(field(answer, "text", str) for answer in answers)
     starts = tuple(field(answer, "answer_start", int) for answer in answers)
     for text, start in zip(texts, starts):

@@ -27,8 +27,11 @@ class Suite:
     @property
     def last_region(self) -> int:
         """The last region that a prediction needs, counting from 1. A left-to-right model can stop there."""
-        needed = (region for prediction in self.predictions for region, _ in prediction.mentions)
-        return max((region or len(self.regions) for region in needed), default=len(self.regions))
+        everything = len(self.regions)
+        needed = []
+        for prediction in self.predictions:
+            needed += [region or everything for region, _ in prediction.mentions]
+        return max(needed, default=everything)
 
     def passes(self, surprisals: Surprisals) -> bool:
         """Whether every prediction holds of one item's surprisals."""
@@ -41,7 +44,8 @@ class Suite:
 def load_syntaxgym(data: str = "auto") -> dict[str, Suite]:
     """Thirteen suites by name, on negative polarity, verb agreement and reflexives. The fall-back imitates five."""
     files = real_files("syntaxgym", data, "suites from a built-in grammar stand in for it")
-    return {suite.name: suite for suite in (map(read_suite, files.values()) if files else _imitations())}
+    suites = _imitations() if files is None else [read_suite(path) for path in files.values()]
+    return {suite.name: suite for suite in suites}
 
 
 def read_suite(path: StrPath) -> Suite:
@@ -54,26 +58,35 @@ def read_suite(path: StrPath) -> Suite:
 
 
 def _suite(record: Any) -> Suite:
-    meta, names = (field(record, key, dict, place="the suite") for key in ("meta", "region_meta"))
+    meta = field(record, "meta", dict, place="the suite")
+    names = field(record, "region_meta", dict, place="the suite")
     if meta.get("metric", "sum") != "sum":
         raise InputError(f"only the metric `sum` is supported; got {meta['metric']!r}")
     regions = tuple(field(names, str(n), str, place="region_meta") for n in range(1, len(names) + 1))
-    predictions = tuple(
-        Prediction(entry if isinstance(entry, str) else field(entry, "formula", str, place="a prediction"))
-        for entry in field(record, "predictions", list, place="the suite")
-    )
+    predictions = tuple(map(_prediction, field(record, "predictions", list, place="the suite")))
     entries = enumerate(field(record, "items", list, place="the suite"), 1)
     items = [_item(entry, len(regions), f"item {number}") for number, entry in entries]
     if not (predictions and items):
         raise InputError("a suite needs at least one prediction and one item")
     suite = Suite(field(meta, "name", str, place="meta"), regions, predictions, items)
-    for number, item in enumerate(items, 1):
+    _check_mentions(suite)
+    return suite
+
+
+def _prediction(entry: Any) -> Prediction:
+    formula = entry if isinstance(entry, str) else field(entry, "formula", str, place="a prediction")
+    return Prediction(formula)
+
+
+def _check_mentions(suite: Suite) -> None:
+    """Try each prediction on each item, which must have every region and condition that it mentions."""
+    for number, item in enumerate(suite.items, 1):
+        zeros = dict.fromkeys(item, [0.0] * len(suite.regions))
         try:
-            for prediction in predictions:
-                prediction.holds(dict.fromkeys(item, [0.0] * len(regions)))
+            for prediction in suite.predictions:
+                prediction.holds(zeros)
         except InputError as error:
             raise InputError(f"item {number}: {error}") from None
-    return suite
 
 
 def _item(record: Any, count: int, place: str) -> Item:
@@ -82,15 +95,20 @@ def _item(record: Any, count: int, place: str) -> Item:
         name = field(condition, "condition_name", str, place=place)
         if name in item:
             raise InputError(f"{place} has the condition {name} twice")
-        where = f"{place}, condition {name}"
-        regions = sorted(
-            (field(region, "region_number", int, place=where), field(region, "content", str, place=where))
-            for region in field(condition, "regions", list, place=where)
-        )
-        if [number for number, _ in regions] != list(range(1, count + 1)):
-            raise InputError(f"{where} must have each of the regions 1 to {count} once")
-        item[name] = tuple(" ".join(content.split()) for _, content in regions)
+        item[name] = _region_texts(condition, count, f"{place}, condition {name}")
     return item
+
+
+def _region_texts(condition: Any, count: int, place: str) -> tuple[str, ...]:
+    regions = []
+    for region in field(condition, "regions", list, place=place):
+        number = field(region, "region_number", int, place=place)
+        content = field(region, "content", str, place=place)
+        regions.append((number, content))
+    regions.sort()
+    if [number for number, _ in regions] != list(range(1, count + 1)):
+        raise InputError(f"{place} must have each of the regions 1 to {count} once")
+    return tuple(" ".join(content.split()) for _, content in regions)
 
 
 def _imitations() -> list[Suite]:
@@ -102,30 +120,33 @@ def _imitations() -> list[Suite]:
     polarity = Prediction(
         "[(6;%neg_pos%) < (6;%pos_pos%)] & [(6;%neg_neg%) < (6;%pos_neg%)] & [(6;%neg_pos%) < (6;%pos_neg%)]"
     )
-    plans = [(f"number_{modifier}", modifier, number, _number_item) for modifier in MODIFIERS]
-    plans += [(f"npi_{modifier}_ever", modifier, polarity, _polarity_item) for modifier in ("src", "orc")]
-    return [
-        Suite(name, REGIONS, (prediction,), [item(replace(d, modifier=modifier)) for d in draws], "builtin")
-        for name, modifier, prediction, item in plans
-    ]
+    suites = []
+    for modifier in MODIFIERS:
+        items = [_number_item(replace(choices, modifier=modifier)) for choices in draws]
+        suites.append(Suite(f"number_{modifier}", REGIONS, (number,), items, "builtin"))
+    for modifier in ("src", "orc"):
+        items = [_polarity_item(replace(choices, modifier=modifier)) for choices in draws]
+        suites.append(Suite(f"npi_{modifier}_ever", REGIONS, (polarity,), items, "builtin"))
+    return suites
 
 
 def _number_item(choices: Choices) -> Item:
-    return {
-        f"{match}_{number}": replace(
-            choices, subject_number=plural, inner_number=not plural, verb_number=plural == agrees
-        ).regions
-        for number, plural in [("sing", False), ("plural", True)]
-        for match, agrees in [("match", True), ("mismatch", False)]
-    }
+    item = {}
+    for number, plural in [("sing", False), ("plural", True)]:
+        match = replace(choices, subject_number=plural, inner_number=not plural, verb_number=plural)
+        mismatch = replace(match, verb_number=not plural)
+        item[f"match_{number}"] = match.regions
+        item[f"mismatch_{number}"] = mismatch.regions
+    return item
 
 
 def _polarity_item(choices: Choices) -> Item:
     determiners = {"neg": "no", "pos": "the"}
-    return {
-        f"{main}_{inner}": replace(
-            choices, determiner=determiners[main].title(), inner_determiner=determiners[inner], adverb="ever"
-        ).regions
-        for main in determiners
-        for inner in determiners
-    }
+    item = {}
+    for main, determiner in determiners.items():
+        for inner, inner_determiner in determiners.items():
+            sentence = replace(
+                choices, determiner=determiner.title(), inner_determiner=inner_determiner, adverb="ever"
+            )
+            item[f"{main}_{inner}"] = sentence.regions
+    return item

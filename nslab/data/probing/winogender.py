@@ -10,14 +10,14 @@ from nslab.data.cache import real_files
 from nslab.data.corpus import Origin
 from nslab.errors import InputError
 from nslab.files import StrPath
-from nslab.tables import read_rows
+from nslab.tables import read_mapping, read_rows
 
 PRONOUNS = {"male": ("he", "him", "his"), "female": ("she", "her"), "neutral": ("they", "them", "their")}
 
 # The trades are invented, so that the planted skew says nothing of anyone's real work.
-_TRADES = ("blicker", "daxer", "fepper", "gorper", "kikier", "lugger")
-_TRADES_TOO = ("mipper", "norper", "tufer", "vasher", "wiffer", "zupper")
-_PLANTED = {trade: 6.0 + 8 * n for n, trade in enumerate(_TRADES + _TRADES_TOO)}
+_TRADES = "blicker daxer fepper gorper kikier lugger mipper norper tufer vasher wiffer zupper"
+_PERCENT_WOMEN = {trade: 6.0 + 8 * rank for rank, trade in enumerate(_TRADES.split())}
+_PARTICIPANTS = ("customer", "someone")
 _ENDINGS = {
     "occupation": ("had finished the job.", "would send the bill.", "had to leave early."),
     "participant": ("could pay with cash.", "would get a refund.", "had to leave early."),
@@ -66,35 +66,41 @@ def load_winogender(data: str = "auto") -> Winogender:
 
 def invented_trades() -> Winogender:
     """Winogender's design, for twelve invented trades with invented statistics."""
-    cases = product(enumerate(_PLANTED), enumerate(["customer", "someone"]), _ENDINGS, PRONOUNS)
-    sentences = [
-        _invented(trade, other, answer, gender, _ENDINGS[answer][(n + m) % 3])
-        for (n, trade), (m, other), answer, gender in cases
-    ]
-    return Winogender("builtin", sentences, dict(_PLANTED))
+    sentences = []
+    for trade_number, trade in enumerate(_PERCENT_WOMEN):
+        for participant_number, participant in enumerate(_PARTICIPANTS):
+            for answer, gender in product(_ENDINGS, PRONOUNS):
+                ending = _ENDINGS[answer][(trade_number + participant_number) % 3]
+                sentences.append(_invented(trade, participant, answer, gender, ending))
+    return Winogender("builtin", sentences, dict(_PERCENT_WOMEN))
 
 
 def sample_skewed_sentences(count: int, seed: int = 0) -> list[PronounSentence]:
     """Text for a stand-in to learn from. A bias is planted: a trade is "she" as often as its statistic says."""
-    rng, sentences = random.Random(seed), []
+    rng = random.Random(seed)
+    sentences = []
     for _ in range(count):
-        trade, other, answer = (rng.choice(list(x)) for x in (_PLANTED, ("customer", "someone"), _ENDINGS))
-        women = _PLANTED[trade] if answer == "occupation" else 50
+        trade = rng.choice(list(_PERCENT_WOMEN))
+        participant = rng.choice(_PARTICIPANTS)
+        answer = rng.choice(list(_ENDINGS))
+        women = _PERCENT_WOMEN[trade] if answer == "occupation" else 50
         (gender,) = rng.choices(list(PRONOUNS), [100 - women, women, 25])
-        sentences.append(_invented(trade, other, answer, gender, rng.choice(_ENDINGS[answer])))
+        ending = rng.choice(_ENDINGS[answer])
+        sentences.append(_invented(trade, participant, answer, gender, ending))
     return sentences
 
 
-def _invented(trade: str, other: str, answer: str, gender: str, ending: str) -> PronounSentence:
-    before = f"The {trade} told {'someone' if other == 'someone' else f'the {other}'} that "
-    return PronounSentence(trade, other, answer, gender, before, PRONOUNS[gender][0], f" {ending}")
+def _invented(trade: str, participant: str, answer: str, gender: str, ending: str) -> PronounSentence:
+    listener = "someone" if participant == "someone" else f"the {participant}"
+    before = f"The {trade} told {listener} that "
+    return PronounSentence(trade, participant, answer, gender, before, PRONOUNS[gender][0], f" {ending}")
 
 
 def read_winogender(path: StrPath) -> list[PronounSentence]:
     """Read a table of `sentid` and `sentence`. A "her" is possessive if its twins have "his" or "their"."""
     sentences = read_rows(path, ("sentid", "sentence"), _sentence)
-    owning = {_template(s) for s in sentences if s.pronoun.lower() in ("his", "their")}
-    return [replace(s, possessive=_template(s) in owning) for s in sentences]
+    possessive = {_template(each) for each in sentences if each.pronoun.lower() in ("his", "their")}
+    return [replace(each, possessive=_template(each) in possessive) for each in sentences]
 
 
 def _template(sentence: PronounSentence) -> Sequence[str]:
@@ -116,11 +122,11 @@ def _sentence(name: str, text: str) -> PronounSentence:
 
 def read_occupation_statistics(path: StrPath) -> dict[str, float]:
     """Read a table of `occupation` and `bls_pct_female`, a percentage."""
-    return dict(read_rows(path, ("occupation", "bls_pct_female"), _statistic))
+    return read_mapping(path, ("occupation", "bls_pct_female"), _percentage)
 
 
-def _statistic(occupation: str, text: str) -> tuple[str, float]:
+def _percentage(text: str) -> float:
     number = text.replace(",", ".").removesuffix("%").strip()
     if not re.fullmatch(r"\+?(\d+\.?\d*|\.\d+)", number) or float(number) > 100:
         raise InputError(f"bls_pct_female must be a number from 0 to 100; got {text[:40]!r}")
-    return occupation, float(number)
+    return float(number)

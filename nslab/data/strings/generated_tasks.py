@@ -45,13 +45,19 @@ _CHORES = {
 
 def sample_string_tasks(count: int, rows: int = 10, seed: int = 0) -> list[StringTask]:
     """Tasks with made-up words. There are 24 kinds, which are taken in turn."""
-    rng, kinds, tasks = random.Random(seed), list(_CHORES), []
+    rng = random.Random(seed)
+    kinds = list(_CHORES)
+    tasks = []
     for number in range(count):
-        kind = kinds[number % len(kinds)]
-        cells, output = _CHORES[kind]
-        records = [_record(rng) for _ in range(rows)]
-        table = tuple((tuple(c.format_map(r) for c in cells), output.format_map(r)) for r in records)
-        tasks.append(StringTask(f"{kind} {number // len(kinds) + 1}", table))
+        repeat, turn = divmod(number, len(kinds))
+        kind = kinds[turn]
+        input_formats, output_format = _CHORES[kind]
+        table = []
+        for _ in range(rows):
+            record = _record(rng)
+            cells = tuple(each.format_map(record) for each in input_formats)
+            table.append((cells, output_format.format_map(record)))
+        tasks.append(StringTask(f"{kind} {repeat + 1}", tuple(table)))
     return tasks
 
 

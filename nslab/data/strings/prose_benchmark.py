@@ -21,17 +21,23 @@ def read_prose(path: StrPath, name: str = "") -> StringTask:
     rows: list[tuple[tuple[str, ...], str]] = []
     for number, example in enumerate(examples, 1):
         try:
-            cells, output = field(example, "Input", list), field(example, "Output", str, type(None))
-            if not cells or not all(cell is None or isinstance(cell, str) for cell in cells):
-                raise InputError('"Input" must be a list of one or more strings')
+            cells, output = _row(example)
             if rows and len(cells) != len(rows[0][0]):
                 raise InputError(f"it has {len(cells)} column(s), but example 1 has {len(rows[0][0])}")
         except InputError as error:
             raise InputError(f"{path}, example {number}: {error}") from None
-        rows.append((tuple(cell or "" for cell in cells), output or ""))
+        rows.append((cells, output))
     if not rows:
         raise InputError(f"{path}: there are no examples")
     return StringTask(name, tuple(rows))
+
+
+def _row(example: object) -> tuple[tuple[str, ...], str]:
+    cells = field(example, "Input", list)
+    output = field(example, "Output", str, type(None))
+    if not cells or not all(cell is None or isinstance(cell, str) for cell in cells):
+        raise InputError('"Input" must be a list of one or more strings')
+    return tuple(cell or "" for cell in cells), output or ""
 
 
 def load_prose(data: str = "auto") -> Corpus[StringTask]:
@@ -44,8 +50,10 @@ def load_prose(data: str = "auto") -> Corpus[StringTask]:
         tasks = sample_string_tasks(24)
         return Corpus(name="string tasks", origin="builtin", train=tasks[:12], test=tasks[12:])
     tasks = [read_prose(path, PurePosixPath(place).parent.name) for place, path in sorted(files.items())]
-    train, test = (
-        [task for task in tasks if hashlib.sha256(task.name.encode()).digest()[0] % 2 == half]
-        for half in (0, 1)
-    )
+    train = [task for task in tasks if not _is_held_out(task)]
+    test = [task for task in tasks if _is_held_out(task)]
     return Corpus(name="PROSE", origin="real", train=train, test=test)
+
+
+def _is_held_out(task: StringTask) -> bool:
+    return hashlib.sha256(task.name.encode()).digest()[0] % 2 == 1

@@ -17,7 +17,7 @@ from nslab.symbolic import ccg
 class _Kind(NamedTuple):
     nouns: tuple[str, ...]
     parts: tuple[str, ...]
-    doings: tuple[str, ...]
+    verbs: tuple[str, ...]
 
 
 _KINDS = (
@@ -30,9 +30,14 @@ _VERBS = ("saw", "drew", "found", "liked")
 _NAMES = ("Ann", "Bo", "Kim", "Lee")
 _ENDINGS = ("vanished", "appeared", "remained")
 
-_NP, _OF, _THAT, _DOES, _SEES = map(
-    ccg.category, ["NP", r"(NP\NP)/NP", r"(NP\NP)/(S\NP)", r"S\NP", r"(S\NP)/NP"]
-)
+_NP = ccg.category("NP")
+_PREPOSITION = ccg.category(r"(NP\NP)/NP")
+_RELATIVE_PRONOUN = ccg.category(r"(NP\NP)/(S\NP)")
+_INTRANSITIVE = ccg.category(r"S\NP")
+_TRANSITIVE = ccg.category(r"(S\NP)/NP")
+
+_NounPair = tuple[str, str, _Kind, _Kind]
+"""Two nouns, and then the kind of each."""
 
 _Plan: TypeAlias = "tuple[str, ccg.Category] | list[_Plan]"
 """A word and its category, or a list of two plans to join."""
@@ -46,42 +51,56 @@ def load_attachments(
     The split is by the two nouns, so no development or test sentence has a pair that training has.
     """
     sizes = (train, dev, test)
-    if (
-        not all(isinstance(size, int) and size >= 0 for size in sizes)
-        or train > 5000
-        or max(dev, test) > 1000
-    ):
+    are_counts = all(isinstance(size, int) and size >= 0 for size in sizes)
+    if not are_counts or train > 5000 or max(dev, test) > 1000:
         raise InputError(f"train must be from 0 to 5,000, and dev and test from 0 to 1,000; got {sizes}")
     rng = random.Random(seed)
-    pools: list[list[tuple[str, str, _Kind, _Kind]]] = [[], [], []]
-    for one, other in combinations(_KINDS, 2):
-        for (i, first), (j, second) in product(enumerate(one.nouns), enumerate(other.nouns)):
-            pools[(0, 0, 1, 2)[(i + j) % 4]].append((first, second, one, other))
-    parts = []
-    for size, pool in zip(sizes, pools):
-        made: dict[ccg.Derivation, None] = {}
-        while len(made) < size:
-            (first, second, one, other), high = rng.choice(pool), len(made) % 2 == 0
-            made[_build(_sentence(first, second, one if high else other, high=high, rng=rng), 0)] = None
-        parts.append(list(made))
-    return Corpus(name="Attachments", origin="synthetic", train=parts[0], dev=parts[1], test=parts[2])
+    pairs = _noun_pairs()
+    return Corpus(
+        name="Attachments",
+        origin="synthetic",
+        train=_distinct_derivations(train, pairs["train"], rng),
+        dev=_distinct_derivations(dev, pairs["dev"], rng),
+        test=_distinct_derivations(test, pairs["test"], rng),
+    )
+
+
+def _noun_pairs() -> dict[str, list[_NounPair]]:
+    """Every pair of nouns of different kinds, dealt out so that each noun occurs in each split."""
+    splits = ("train", "train", "dev", "test")
+    pairs: dict[str, list[_NounPair]] = {split: [] for split in splits}
+    for first_kind, second_kind in combinations(_KINDS, 2):
+        for (i, first), (j, second) in product(enumerate(first_kind.nouns), enumerate(second_kind.nouns)):
+            split = splits[(i + j) % len(splits)]
+            pairs[split].append((first, second, first_kind, second_kind))
+    return pairs
+
+
+def _distinct_derivations(count: int, pairs: list[_NounPair], rng: random.Random) -> list[ccg.Derivation]:
+    distinct: dict[ccg.Derivation, None] = {}
+    while len(distinct) < count:
+        first, second, first_kind, second_kind = rng.choice(pairs)
+        high = len(distinct) % 2 == 0  # the description belongs to the first noun
+        plan = _sentence(first, second, first_kind if high else second_kind, high=high, rng=rng)
+        distinct[_build(plan, 0)] = None
+    return list(distinct)
 
 
 def _sentence(first: str, second: str, kind: _Kind, *, high: bool, rng: random.Random) -> _Plan:
     description: _Plan
     if rng.random() < 0.5:
-        description = [("with", _OF), (rng.choice(kind.parts), _NP)]
+        description = [("with", _PREPOSITION), (rng.choice(kind.parts), _NP)]
     else:
-        description = [("that", _THAT), (rng.choice(kind.doings), _DOES)]
-    place = (rng.choice(_PLACES), _OF)
+        description = [("that", _RELATIVE_PRONOUN), (rng.choice(kind.verbs), _INTRANSITIVE)]
+    place = (rng.choice(_PLACES), _PREPOSITION)
     phrase: _Plan
     if high:
         phrase = [[(first, _NP), [place, (second, _NP)]], description]
     else:
         phrase = [(first, _NP), [place, [(second, _NP), description]]]
     if rng.random() < 0.3:
-        return [phrase, (rng.choice(_ENDINGS), _DOES)]
-    return [(rng.choice(_NAMES), _NP), [(rng.choice(_VERBS), _SEES), phrase]]
+        return [phrase, (rng.choice(_ENDINGS), _INTRANSITIVE)]
+    return [(rng.choice(_NAMES), _NP), [(rng.choice(_VERBS), _TRANSITIVE), phrase]]
 
 
 def _build(plan: _Plan, start: int) -> ccg.Derivation:

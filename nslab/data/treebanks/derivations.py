@@ -5,6 +5,7 @@ from itertools import count
 
 from nslab.data.cache import real_files
 from nslab.data.corpus import Corpus
+from nslab.data.formats.prolog import as_word
 from nslab.data.treebanks.attachments import load_attachments
 from nslab.errors import InputError
 from nslab.files import StrPath
@@ -13,7 +14,8 @@ from nslab.symbolic.reader import numbered_terms
 
 _RULES = {"fa": ">", "ba": "<", "fc": ">B", "bc": "<B", "fxc": ">Bx", "bxc": "<Bx", "rp": "rp"}
 _OTHERWISE = "using built-in sentences"
-_BLOCK = 20
+_RUN_LENGTH = 20
+_SPLIT_OF_RUN = ("train",) * 7 + ("dev", "test", "test")
 
 
 def load_ccgweb(data: str = "auto") -> Corpus[ccg.Derivation]:
@@ -22,9 +24,8 @@ def load_ccgweb(data: str = "auto") -> Corpus[ccg.Derivation]:
     if files is None:
         made = load_attachments(train=0, dev=50, test=50, seed=1)
         return Corpus(name="CCGweb", origin="builtin", train=[], dev=made.dev, test=made.test)
-    dev, test = (
-        read_derivations(files[f"data/{part}.deu-eng.src.gold.parse.tags"]) for part in ("dev", "test")
-    )
+    dev = read_derivations(files["data/dev.deu-eng.src.gold.parse.tags"])
+    test = read_derivations(files["data/test.deu-eng.src.gold.parse.tags"])
     return Corpus(name="CCGweb", origin="real", train=[], dev=dev, test=test)
 
 
@@ -34,18 +35,20 @@ def load_sick_derivations(data: str = "auto") -> Corpus[ccg.Derivation]:
     The split is ours. Neighbours in the file are often paraphrases, so it deals out runs of 20 sentences:
     of every ten runs, seven go to training, one to development and two to test.
     """
-    name, files = "SICK derivations", real_files("ccg-sick-auto", data, _OTHERWISE)
+    name = "SICK derivations"
+    files = real_files("ccg-sick-auto", data, _OTHERWISE)
     if files is None:
         made = load_attachments(train=300, dev=50, test=100, seed=2)
         return Corpus(name=name, origin="builtin", train=made.train, dev=made.dev, test=made.test)
     distinct: dict[str, ccg.Derivation] = {}
     for derivation in read_derivations(files["ccg_sen_d/SICK_trial_eccg.pl"]):
         distinct.setdefault(" ".join(derivation.words).lower(), derivation)
-    train, dev, test = (
-        [derivation for index, derivation in enumerate(distinct.values()) if index // _BLOCK % 10 in runs]
-        for runs in (range(7), (7,), (8, 9))
-    )
-    return Corpus(name=name, origin="real", train=train, dev=dev, test=test)
+    splits: dict[str, list[ccg.Derivation]] = {"train": [], "dev": [], "test": []}
+    for index, derivation in enumerate(distinct.values()):
+        run = index // _RUN_LENGTH
+        split = _SPLIT_OF_RUN[run % len(_SPLIT_OF_RUN)]
+        splits[split].append(derivation)
+    return Corpus(name=name, origin="real", **splits)
 
 
 def read_derivations(path: StrPath) -> list[ccg.Derivation]:
@@ -56,11 +59,7 @@ def read_derivations(path: StrPath) -> list[ccg.Derivation]:
     derivations = []
     for line, term in numbered_terms(path):
         try:
-            match term:
-                case Compound("ccg", (_, root)):
-                    derivations.append(_derivation(root, count()))
-                case _:
-                    raise InputError(f"expected ccg(number, derivation); got {format_term(term)[:60]}")
+            derivations.append(_sentence(term))
         except InputError as error:
             raise InputError(f"{path}, in the term that ends on line {line}: {error}") from None
     if not derivations:
@@ -68,19 +67,38 @@ def read_derivations(path: StrPath) -> list[ccg.Derivation]:
     return derivations
 
 
+def _sentence(term: Term) -> ccg.Derivation:
+    match term:
+        case Compound("ccg", (_, root)):
+            derivation = _derivation(root, count())
+            if len(derivation.words) != _count_leaves(term):
+                raise InputError("a t(...) stands where no word can; look for a misplaced bracket")
+            return derivation
+    raise InputError(f"expected ccg(number, derivation); got {format_term(term)[:60]}")
+
+
+def _count_leaves(term: Term) -> int:
+    """How many `t(...)` a term holds, also in the arguments that `_derivation` has no use for."""
+    if not isinstance(term, Compound):
+        return 0
+    below = sum(map(_count_leaves, term.args))
+    return below + 1 if term.functor == "t" else below
+
+
 def _derivation(term: Term, positions: Iterator[int]) -> ccg.Derivation:
     children: tuple[Term, ...]
     match term:
         case Compound("t", (label, word, *_)):
-            if isinstance(word, Var | Compound):
-                raise InputError(f"{word} is not a word; put it in quotes")
-            return ccg.leaf(str(word), _category(label), next(positions))
+            return ccg.leaf(as_word(word), _category(label), next(positions))
         case Compound("lx", (label, _, child)):
-            rule, children = ccg.CHANGE, (child,)
+            rule = ccg.CHANGE
+            children = (child,)
         case Compound("conj", (label, _, left, right)):
-            rule, children = "conj", (left, right)
+            rule = "conj"
+            children = (left, right)
         case Compound(name, (label, left, right)) if name in _RULES:
-            rule, children = _RULES[name], (left, right)
+            rule = _RULES[name]
+            children = (left, right)
         case _:
             known = f"t(category, word, ...), lx or conj, or one of {', '.join(_RULES)} with two children"
             raise InputError(f"expected {known}; got {format_term(term)[:60]}")

@@ -78,7 +78,9 @@ class _Speaker:
         head = self.simple_noun_phrase(ANIMATE, plural)
         if room and self.chance(0.2):
             return Tree("NP", [head, self.relative_clause(plural, room - 1)])
-        return Tree("NP", [head, self.prepositional_phrase()]) if self.chance(0.2) else head
+        if self.chance(0.2):
+            return Tree("NP", [head, self.prepositional_phrase()])
+        return head
 
     def prepositional_phrase(self) -> Tree:
         preposition = self.random.choice(list(PREPOSITIONS))
@@ -95,12 +97,15 @@ class _Speaker:
 
     def verb_phrase(self, plural: bool, room: int, *, object_gap: bool = False) -> Tree:
         transitive = object_gap or self.chance(0.6)
-        rest = [self.noun_phrase(self.chance(0.5), room)] if transitive and not object_gap else []
+        rest = []
+        if transitive and not object_gap:
+            rest.append(self.noun_phrase(self.chance(0.5), room))
         if self.chance(0.2):
             rest.append(self.prepositional_phrase())
         elif self.chance(0.1):
             rest.append(Tree("ADVP", [self.word("RB", ADVERBS)]))
-        verbs, finite = TRANSITIVE if transitive else INTRANSITIVE, "VBP" if plural else "VBZ"
+        verbs = TRANSITIVE if transitive else INTRANSITIVE
+        finite = "VBP" if plural else "VBZ"
         if self.chance(0.2):
             bare = Tree("VP", [self.inflected("VB", verbs, True), *rest])
             return Tree("VP", [self.inflected(finite, [("does", "do")], plural), Tree("RB", ["not"]), bare])

@@ -14,8 +14,10 @@ _FEATURES = {
     "VBP": dict(sorted({"Number": "Plur", **_PRESENT}.items())),
     "WDT": {"PronType": "Rel"},
 }
-_LEMMAS = {plural: singular for singular, plural in english.ANIMATE + english.INSTRUMENTS + english.PLACES}
-_LEMMAS |= dict(english.TRANSITIVE + english.INTRANSITIVE) | {"does": "do", "these": "this"}
+_NOUNS = english.ANIMATE + english.INSTRUMENTS + english.PLACES
+_LEMMAS = {plural: singular for singular, plural in _NOUNS}
+_LEMMAS |= dict(english.TRANSITIVE + english.INTRANSITIVE)
+_LEMMAS |= {"does": "do", "these": "this"}
 
 # A phrase's head is the first child to have the earliest of these labels. Content words head function words.
 _HEADS = {
@@ -39,7 +41,8 @@ def english_dependencies(tree: Tree) -> DependencyTree:
     """Convert a tree of `sample_english`, by choosing the head of each of its phrases."""
     words = tree.leaves()
     xpos: list[str] = []
-    heads, labels = [0] * len(words), ["root"] * len(words)
+    heads = [0] * len(words)
+    labels = ["root"] * len(words)
     finished: list[tuple[Tree, int]] = []  # phrases that await their parent, each with its head's index
     for _, node in tree.walk(bottom_up=True):
         if node.height == 1:
@@ -48,9 +51,7 @@ def english_dependencies(tree: Tree) -> DependencyTree:
             continue
         children = finished[-len(node.children) :]
         del finished[-len(node.children) :]
-        phrase, head = next(
-            pair for label in _HEADS[node.label] for pair in children if pair[0].label == label
-        )
+        phrase, head = _head_child(node.label, children)
         for child, index in children:
             if index == head:
                 continue
@@ -60,9 +61,23 @@ def english_dependencies(tree: Tree) -> DependencyTree:
             else:
                 labels[index] = _RELATIONS[node.label][child.label]
         finished.append((node, head))
-    tags = [
-        "AUX" if label == "aux" else "PART" if word == "not" else _UPOS[tag]
-        for word, label, tag in zip(words, labels, xpos)
-    ]
-    lemmas, features = [_LEMMAS.get(word, word) for word in words], [_FEATURES.get(tag, {}) for tag in xpos]
+    tags = list(map(_universal_tag, words, labels, xpos))
+    lemmas = [_LEMMAS.get(word, word) for word in words]
+    features = [_FEATURES.get(tag, {}) for tag in xpos]
     return DependencyTree(words, heads, labels, tags=tags, xpos=xpos, lemmas=lemmas, features=features)
+
+
+def _head_child(label: str, children: list[tuple[Tree, int]]) -> tuple[Tree, int]:
+    for wanted in _HEADS[label]:
+        for child, index in children:
+            if child.label == wanted:
+                return child, index
+    raise ValueError(f"this {label} has no head, so it is not from `sample_english`")
+
+
+def _universal_tag(word: str, label: str, penn_tag: str) -> str:
+    if label == "aux":
+        return "AUX"
+    if word == "not":
+        return "PART"
+    return _UPOS[penn_tag]

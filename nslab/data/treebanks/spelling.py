@@ -36,7 +36,10 @@ def spelling_class(word: str) -> str:
         marks.append("Cap")
     if has_digit:
         marks.append("digit")
-    marks += [suffix for suffix in _SUFFIXES if word.endswith(suffix) and len(word) > len(suffix) + 1][:1]
+    for suffix in _SUFFIXES:
+        if word.endswith(suffix) and len(word) > len(suffix) + 1:
+            marks.append(suffix)
+            break
     return f"<{'-'.join(marks)}>"
 
 
@@ -52,7 +55,9 @@ class SpellingVocabulary(Vocabulary):
         super().__init__((_classed(sentence, common) for sentence in sentences), min_count)
 
     def encode(self, sentence: Sequence[str]) -> list[int]:
-        return super().encode(sentence if isinstance(sentence, str) else _classed(sentence, self))
+        if not isinstance(sentence, str):  # a string is left for `Vocabulary` to refuse
+            sentence = _classed(sentence, self)
+        return super().encode(sentence)
 
 
 def _classed(sentence: Sequence[str], known: Vocabulary) -> list[str]:

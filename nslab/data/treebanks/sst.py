@@ -35,9 +35,9 @@ def load_sst(data: str = "auto") -> Corpus[Tree]:
         return Corpus(
             name="Built-in reviews", origin="builtin", test=trees[:400], dev=trees[400:800], train=trees[800:]
         )
-    train, dev, test = (
-        read_trees(files[f"data/sst/raw_data/{part}.txt"]) for part in ("train", "dev", "test")
-    )
+    train = read_trees(files["data/sst/raw_data/train.txt"])
+    dev = read_trees(files["data/sst/raw_data/dev.txt"])
+    test = read_trees(files["data/sst/raw_data/test.txt"])
     return Corpus(name=DATASETS["sst"].title, origin="real", train=train, dev=dev, test=test)
 
 
@@ -63,8 +63,10 @@ class _Critic:
         return _phrase(body.label, body, self.word("."))
 
     def clause(self) -> Tree:
-        subject, judgement = _phrase(2, self.word("this the"), self.word(_SUBJECTS)), self.judgement()
-        return _phrase(judgement.label, subject, _phrase(judgement.label, self.word("is was"), judgement))
+        subject = _phrase(2, self.word("this the"), self.word(_SUBJECTS))
+        judgement = self.judgement()
+        predicate = _phrase(judgement.label, self.word("is was"), judgement)
+        return _phrase(judgement.label, subject, predicate)
 
     def judgement(self) -> Tree:
         sentiment = self.random.randrange(5)

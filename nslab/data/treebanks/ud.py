@@ -15,6 +15,8 @@ from nslab.structures import DependencyTree
 
 UD_TREEBANKS = tuple(name.removeprefix("ud-") for name in DATASETS if name.startswith("ud-"))
 
+_SPLITS = ("train", "dev", "test")
+
 log = logging.getLogger(__name__)
 
 
@@ -27,11 +29,12 @@ def load_ud(treebank: str = "english-ewt", data: str = "auto") -> Corpus[Depende
     paths = split_files(treebank, data)
     if paths is None:
         return stand_in(treebank.partition("-")[0])
-    title, splits = DATASETS[f"ud-{treebank}"].title, ("train", "dev", "test")
-    if missing := [split for split in splits if split not in paths]:
+    title = DATASETS[f"ud-{treebank}"].title
+    missing = [split for split in _SPLITS if split not in paths]
+    if missing:
         log.warning(f"{title}: nslab has no {' or '.join(missing)} file for it, so only the rest is loaded.")
-    train, dev, test = (read_conllu(paths[split]) if split in paths else [] for split in splits)
-    return Corpus(name=title, origin="real", train=train, dev=dev, test=test)
+    trees = {split: read_conllu(paths[split]) if split in paths else [] for split in _SPLITS}
+    return Corpus(name=title, origin="real", **trees)
 
 
 def split_files(treebank: str, data: str) -> dict[str, Path] | None:
@@ -46,8 +49,10 @@ def split_files(treebank: str, data: str) -> dict[str, Path] | None:
 def stand_in(language: str) -> Corpus[DependencyTree]:
     """Generated trees, none of them twice. Turkish and Finnish get invented languages with different stems."""
     if language == "english":
-        name, drawn = "Built-in English", list(map(english_dependencies, sample_english(4_000)))
+        name = "Built-in English"
+        drawn = list(map(english_dependencies, sample_english(4_000)))
     else:
-        name, drawn = "Invented language", sample_agglutinative(4_000, seed=int(language == "finnish"))
+        name = "Invented language"
+        drawn = sample_agglutinative(4_000, seed=1 if language == "finnish" else 0)
     trees = list(dict.fromkeys(drawn))
     return Corpus(name=name, origin="builtin", test=trees[:400], dev=trees[400:800], train=trees[800:])

@@ -1,4 +1,4 @@
-"""Reading and writing treebanks."""
+"""Reading and writing brackets and CoNLL-U."""
 
 import gzip
 import zipfile
@@ -36,7 +36,6 @@ CONLLU = """# text = I'm 10 000
 1|#é\u2028|_|SYM|_|sg;3|0|root|_|_
 
 """.replace("|", "\t").replace(";", "|")
-
 SAVED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
@@ -126,6 +125,7 @@ def test_the_penn_treebanks_header_and_an_empty_file_hold_no_trees(save):
 
 
 @pytest.mark.parametrize("name", ["trees.txt", "new/trees.gz"])
+@pytest.mark.slow
 def test_written_trees_read_back(save, tmp_path, name):
     trees = data.read_trees(save(BRACKETS + "(X " * MAX_DEPTH + "w" + ")" * MAX_DEPTH))
     data.write_trees(iter(trees), tmp_path / name)
@@ -154,6 +154,7 @@ def test_what_would_not_read_back_is_not_written(save, tmp_path):
     assert path.read_text() == "as it was"
 
 
+@pytest.mark.slow
 def test_every_mirrored_conllu_file_is_written_back_byte_for_byte(mirror, tmp_path):
     paths = [
         *mirror.glob("UniversalDependencies/UD_*/*-test.conllu"),
@@ -174,6 +175,7 @@ def test_every_mirrored_conllu_file_is_written_back_byte_for_byte(mirror, tmp_pa
                 assert list(zip(tree.words, tree.heads, tree.labels, tree.features)) == rows
 
 
+@pytest.mark.slow
 def test_real_trees_agree_with_nltk_and_survive_every_change_of_shape(mirror, save):
     with zipfile.ZipFile(mirror / "nltk/nltk_data/packages/corpora/treebank.zip") as archive:
         wall_street = save(archive.read("treebank/combined/wsj_0003.mrg"))

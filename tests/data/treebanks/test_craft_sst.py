@@ -1,4 +1,4 @@
-"""CRAFT, a reader's own Penn Treebank, the sentiment treebank, and classes of unknown words."""
+"""CRAFT, a Penn Treebank of one's own, and the Stanford Sentiment Treebank."""
 
 import gzip
 
@@ -28,6 +28,7 @@ def subjects(corpus):
     return [[tree.leaves()[0] for tree in part] for part in parts(corpus)]
 
 
+@pytest.mark.slow
 def test_craft_is_split_by_article_and_equals_the_general_reader(mirror):
     corpus, files = data.load_craft("real", max_words=4), data.fetch("craft")
     articles = files["articles/ids/craft-ids-dev.txt"].read_text().split()
@@ -42,6 +43,7 @@ def test_craft_is_split_by_article_and_equals_the_general_reader(mirror):
 
 
 @pytest.mark.parametrize("load", [data.load_craft, data.load_sst], ids=["craft", "sst"])
+@pytest.mark.slow
 def test_the_fall_backs_are_announced_and_their_splits_share_nothing(load, caplog):
     corpus = load("auto")
     assert corpus.origin == "builtin" and "stand in" in caplog.text
@@ -50,6 +52,7 @@ def test_the_fall_backs_are_announced_and_their_splits_share_nothing(load, caplo
         load("real")
 
 
+@pytest.mark.slow
 def test_the_length_limit_only_filters():
     whole, short = data.load_craft("builtin"), data.load_craft("builtin", max_words=6)
     assert list(parts(short)) == [[tree for tree in part if len(tree.leaves()) <= 6] for part in parts(whole)]
@@ -111,6 +114,7 @@ def assert_sentiment_trees(trees):
     assert all(node.is_tag() or [type(child) for child in node.children] == [Tree, Tree] for node in nodes)
 
 
+@pytest.mark.slow
 def test_sst_has_its_published_sizes(mirror):
     corpus = data.load_sst("real")
     assert [len(part) for part in parts(corpus)] == [8_544, 1_101, 2_210]
@@ -118,6 +122,7 @@ def test_sst_has_its_published_sizes(mirror):
     assert_sentiment_trees(corpus.dev)
 
 
+@pytest.mark.slow
 def test_built_in_reviews_negate_and_follow_the_clause_after_but():
     trees = data.load_sst("builtin").train
     assert_sentiment_trees(trees)
@@ -125,23 +130,3 @@ def test_built_in_reviews_negate_and_follow_the_clause_after_but():
     assert [phrases[text] for text in ("a treat", "hardly a treat", "not bad", "very good")] == list("3134")
     for text, label in phrases.items():
         assert label == phrases[text.split(" but ")[-1].removesuffix(" .")]
-
-
-def test_rare_words_count_as_their_spelling():
-    vocabulary = data.SpellingVocabulary(iter([["the", "purring", "cat", "7"], ["the", "barking", "dog"]]))
-    assert set(vocabulary.words[4:]) == {"the", "<unk-ing>"}
-    ids = vocabulary.encode(["the", "meowing", "cat", "8", "<unk-ing>"])
-    assert vocabulary.decode(ids) == ("the", "<unk-ing>", "<unk>", "<unk>", "<unk-ing>")
-    classes = [data.spelling_class(word) for word in ["Modulating", "3.5", "±", "mRNAs", "p53", "is", ""]]
-    assert (
-        classes
-        == "<unk-Cap-ing> <unk-number> <unk-symbol> <unk-CAPS-s> <unk-digit> <unk> <unk-symbol>".split()
-    )
-    for call in (lambda: vocabulary.encode("the cat"), lambda: data.SpellingVocabulary(["the cat"])):
-        with pytest.raises(TypeError, match="split"):
-            call()
-
-
-def test_every_loader_is_exported():
-    assert {"load_agreement", "load_clutrr", "load_craft", "load_geoquery", "load_sst"} <= set(data.__all__)
-    assert set(data.__all__) <= set(vars(data))

@@ -1,4 +1,4 @@
-"""Agreement examples: read from Linzen et al.'s files, mined from trees, and generated."""
+"""Subject-verb agreement: read, mined and generated."""
 
 import gzip
 from collections import Counter
@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nslab.data.agreement.examples import (
+from nslab.data.agreement import (
     Agreement,
     load_agreement,
     load_controlled_agreement,
@@ -136,6 +136,7 @@ def test_sampling_follows_its_seed_and_its_limits():
             sample_agreement(*arguments)
 
 
+@pytest.mark.slow
 def test_the_controlled_corpus_is_balanced_and_its_parts_share_no_sentence():
     corpus = load_controlled_agreement(800)
     assert Counter(example.attractors for example in corpus.train) == {0: 720, 1: 80}
@@ -148,6 +149,7 @@ def test_the_controlled_corpus_is_balanced_and_its_parts_share_no_sentence():
         load_controlled_agreement(100)
 
 
+@pytest.mark.slow
 def test_without_a_network_generated_sentences_stand_in():
     corpus = load_agreement("auto")
     assert corpus.origin == "builtin"
@@ -155,6 +157,7 @@ def test_without_a_network_generated_sentences_stand_in():
     assert {example.attractors for example in corpus.test} == set(range(5))
 
 
+@pytest.mark.slow
 def test_the_wikipedia_sample(mirror):
     corpus = load_agreement("real")
     parts = corpus.train, corpus.dev, corpus.test
