@@ -65,11 +65,12 @@ def _repeated_patterns(text: Text, texts: Sequence[Text], budget: Budget) -> lis
             if 0 < len(before) + len(after) <= MAX_TOKENS:
                 patterns[before, after] = None
     budget.spend(2 * len(patterns))
-    repeated = [pattern for pattern in patterns if len(text.places(*pattern)) > 1]
-    repeated.sort(key=lambda pattern: position_cost(Pos(*pattern, 1)))
+    repeated = [
+        Pos(before, after, nth=1) for before, after in patterns if len(text.places(before, after)) > 1
+    ]
     distinct = []
     behaviours = set()
-    for before, after in repeated:
+    for before, after, *_ in sorted(repeated, key=position_cost):
         budget.spend(2 * len(texts))
         if len(before) + len(after) > 1:
             behaviour = tuple(tuple(other.places(before, after)) for other in texts)
