@@ -42,9 +42,13 @@ def test_an_interrupted_run_leaves_no_process_and_resumes(tmp_path, source, nsla
     launch = "import signal, sys, nslab.cli; signal.signal(2, signal.default_int_handler); sys.exit(nslab.cli.main())"
     with subprocess.Popen([sys.executable, "-c", launch, *arguments]) as first:
         wait_for_results(tmp_path / "out", 3, first)
-        assert "another `nslab grade`" in nslab(*arguments)[1]
-        family = psutil.Process(first.pid).children(recursive=True)
-        first.send_signal(stop)
+        first.send_signal(signal.SIGSTOP)  # or it could finish while the second run is being refused
+        try:
+            assert "another `nslab grade`" in nslab(*arguments)[1]
+            family = psutil.Process(first.pid).children(recursive=True)
+            first.send_signal(stop)
+        finally:
+            first.send_signal(signal.SIGCONT)
     assert first.returncode == (130 if stop == signal.SIGINT else -9)
     assert [p for p in psutil.wait_procs(family, 3)[1] if p.status() != psutil.STATUS_ZOMBIE] == []
     status, printed = nslab(*arguments)

@@ -54,7 +54,7 @@ exec source/venv/bin/python -P -m nslab.grading.platforms.gradescope source/spec
 """
 
 
-def autograders(sources: Iterable[Path], seed: int, limits: Limits) -> dict[str, bytes]:
+def autograders(sources: Iterable[Path], seed: int, limits: Limits) -> dict[str, str | bytes]:
     """For each assignment's source, the zip to upload, by its file name."""
     specs = [AssignmentSpec.of(read_source(path), seed, limits) for path in sources]
     return {f"{spec.name}.zip": _autograder(spec) for spec in specs}

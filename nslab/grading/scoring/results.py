@@ -1,6 +1,6 @@
 """What the tests made of a submission, as it is kept in the output folder."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from nslab.lab.judging import Verdict
@@ -32,7 +32,7 @@ class Outcome:
     @staticmethod
     def from_record(record: dict[str, Any]) -> "Outcome":
         verdicts = [Verdict(**verdict) for verdict in record["verdicts"]]
-        return Outcome(**record | {"verdicts": verdicts})
+        return replace(Outcome(**record), verdicts=verdicts)
 
 
 @dataclass
@@ -53,4 +53,4 @@ class Result:
     @staticmethod
     def from_record(record: dict[str, Any]) -> "Result":
         outcomes = {name: Outcome.from_record(outcome) for name, outcome in record["outcomes"].items()}
-        return Result(**record | {"outcomes": outcomes})
+        return replace(Result(**record), outcomes=outcomes)
