@@ -38,9 +38,10 @@ def inside_outside(
     log_partition = np.empty(len(array), np.float32)
     marginals = np.zeros(array.shape, np.float32) if needs_marginals else None
     for group in _groups(lengths):
-        mantissas, exponents, peaks, totals = _inside(array, lengths, group, log_partition)
+        charts = _inside(array, lengths, group, log_partition)
         if marginals is not None:
-            _outside(mantissas, exponents, peaks, totals, lengths, group, log_partition, marginals)
+            _outside(*charts, lengths, group, log_partition, marginals)
+        del charts  # so that the next group can reuse their memory
     if marginals is None:
         return torch.from_numpy(log_partition), None
     return torch.from_numpy(log_partition), torch.from_numpy(marginals)
@@ -52,8 +53,7 @@ def viterbi(scores: Tensor, lengths: np.ndarray) -> np.ndarray:
     batch, fenceposts, _ = array.shape
     trees = np.full((batch, 2 * fenceposts, 3), -1)  # room for each sentence's rows
     for group in _groups(lengths):
-        chart = _best_scores(array, lengths, group)
-        _read_trees(chart, lengths, group, trees)
+        _read_trees(_best_scores(array, lengths, group), lengths, group, trees)
     rows = trees.reshape(-1, 3)
     is_filled = rows[:, 0] >= 0
     return rows.compress(is_filled, axis=0)
