@@ -33,7 +33,7 @@ class HubModel:
         return round(sum(file.size for file in self.files) / 1e6)
 
 
-_FILES = read_pins(Path(__file__).with_name("model_files.tsv"), group_by="repository")
+_FILES = read_pins(Path(__file__).with_name("model_files.tsv"))
 
 
 def _model(name: str, title: str, licence: str) -> HubModel:

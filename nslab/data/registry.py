@@ -1,9 +1,10 @@
 """The real data sets: who made them, on what terms, and exactly which bytes we expect."""
 
-import csv
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+
+from nslab.tables import read_rows
 
 
 @dataclass(frozen=True)
@@ -38,16 +39,16 @@ class Dataset:
         return sum(file.size for file in self.files)
 
 
-def read_pins(table: Path, group_by: str) -> dict[str, tuple[RemoteFile, ...]]:
-    """The files that a table lists, grouped by one of its columns."""
+def read_pins(table: Path) -> dict[str, tuple[RemoteFile, ...]]:
+    """The files that a table lists, by the data set or model that they belong to."""
+    columns = ("dataset", "repository", "commit", "path", "bytes", "sha256")
     groups = defaultdict(list)
-    for row in csv.DictReader(table.read_text(encoding="utf-8").splitlines(), delimiter="\t"):
-        file = RemoteFile(row["repository"], row["commit"], row["path"], int(row["bytes"]), row["sha256"])
-        groups[row[group_by]].append(file)
+    for name, repository, commit, path, size, sha256 in read_rows(table, columns, lambda *values: values):
+        groups[name].append(RemoteFile(repository, commit, path, int(size), sha256))
     return {name: tuple(files) for name, files in groups.items()}
 
 
-_FILES = read_pins(Path(__file__).with_name("files.tsv"), group_by="dataset")
+_FILES = read_pins(Path(__file__).with_name("files.tsv"))
 
 
 def _dataset(name: str, title: str, credit: str, licence: str) -> Dataset:

@@ -14,9 +14,11 @@ from nslab.data.registry import read_pins
 from nslab.files import cache_folder
 
 # Published files that no lab loads, and that tests compare our results with.
-_REFERENCES = read_pins(Path(__file__).with_name("reference_files.tsv"), group_by="dataset")
+_REFERENCES = read_pins(Path(__file__).with_name("reference_files.tsv"))
 
-FILES = tuple(chain(*(dataset.files for dataset in DATASETS.values()), *_REFERENCES.values()))
+_COURSE_FILES = [dataset.files for dataset in DATASETS.values()]
+
+FILES = tuple(chain(*_COURSE_FILES, *_REFERENCES.values()))
 MODELS = (
     "EleutherAI/pythia-14m",
     "sentence-transformers/all-MiniLM-L6-v2",
@@ -41,6 +43,7 @@ def require_mirror(folder):
 
 
 def require_model(name):
+    assert name in hub.MODELS, "the course has no such model"
     assert name in MODELS, "add it to MODELS, so that the workflow fetches and caches it"
     try:
         hub.fetch_model(name)

@@ -51,6 +51,9 @@ def hugging_face(monkeypatch, tmp_path):
             monkeypatch.setattr(constants, name, value)
         for name in ("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_OIDC_RESOURCE"):
             monkeypatch.delenv(name, raising=False)
+        # Some versions of the client copy the template on import. With one of those, stop here.
+        address = pytest.importorskip("huggingface_hub").hf_hub_url("owner/model", "config.json")
+        assert address.startswith(server.address), "the client would ask the real hub"
         yield server
 
 
