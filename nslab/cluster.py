@@ -1,22 +1,16 @@
 """The connection to a Dask cluster, for sweeps and for grading, and the check that it runs what we run."""
 
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
-from importlib import metadata
 from typing import TYPE_CHECKING
 
 from nslab.errors import NslabError
-from nslab.library import library_digest
+from nslab.library import Software, differences, software
 
 if TYPE_CHECKING:
     from distributed import Client
 
 CONNECT_TIMEOUT = "10s"
-
-Software = dict[str, str]
-"""The versions of nslab, Python, torch and NumPy, by name. That of nslab is the digest of its source."""
 
 _REMEDY = "install the same on all, and restart them"
 
@@ -47,23 +41,6 @@ def connect(address: str, through: str = "lab") -> Iterator["Client"]:
             raise NoWorkers(address)
         _check_workers(client, through)
         yield client
-
-
-@cache
-def software(through: str = "lab") -> Software:
-    """What this process runs, with nslab up to and including one layer. It does not import torch."""
-    return {
-        "nslab": library_digest(through),
-        "Python": platform.python_version(),
-        "torch": metadata.version("torch").partition("+")[0],  # less the build's label, such as +cpu
-        "NumPy": metadata.version("numpy"),
-    }
-
-
-def differences(ours: Software, theirs: Software) -> str:
-    """Like "torch 2.8.0, not 2.9.0", or "" if the two are the same."""
-    differing = [name for name in ours if theirs.get(name) != ours[name]]
-    return "; ".join(f"{name} {theirs.get(name)}, not {ours[name]}" for name in differing)
 
 
 def require_same_software(ours: Software, workers: Software) -> None:

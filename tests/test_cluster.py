@@ -11,7 +11,7 @@ import pytest
 
 from nslab import cluster
 from nslab.errors import NslabError
-from nslab.library import PACKAGE
+from nslab.library import PACKAGE, software
 
 
 def test_a_missing_dask_names_the_extra(monkeypatch):
@@ -22,7 +22,7 @@ def test_a_missing_dask_names_the_extra(monkeypatch):
 
 @pytest.mark.parametrize("name", ["nslab", "Python", "torch", "NumPy"])
 def test_each_difference_in_a_workers_software_is_refused_by_name(name):
-    ours = cluster.software()
+    ours = software()
     cluster.require_same_software(ours, dict(ours))
     with pytest.raises(NslabError, match=f"it has {name} 0.0, not {ours[name]}"):
         cluster.require_same_software(ours, ours | {name: "0.0"})

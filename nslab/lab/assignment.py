@@ -12,6 +12,7 @@ from nslab.lab import cards
 from nslab.lab.exercises import TONE, Exercise
 from nslab.lab.judging import Check, Verdict, judge
 from nslab.lab.notebook import Lab
+from nslab.lab.pretend_device import allowing_moves
 from nslab.lab.records import GRADING, NOT_ATTEMPTED, PASSED
 
 HiddenTest = Callable[[Any, random.Random], None]
@@ -46,12 +47,14 @@ class Assignment(Lab):
         """Decorates the visible test of the definition called `name`; runs it and shows the verdict."""
 
         def register(check: Check) -> Check:
-            exercise = self.exercises[name] = Exercise(name, check)
+            check = allowing_moves(check)
+            exercise = Exercise(name, check)
+            self.exercises[name] = exercise
             if self.runs_tests:
                 # nbgrader gives nothing to a test cell that shows a warning.
                 with redirect_stderr(io.StringIO()) if os.environ.get(GRADING) else nullcontext():
                     exercise.report("The hidden tests try more cases: have you met the whole description?")
-                self._earned[name] = {"": points * (exercise.verdict().status == PASSED)}
+                self._earned[name] = {"": points if exercise.verdict().status == PASSED else 0}
             return check
 
         return register
@@ -60,14 +63,16 @@ class Assignment(Lab):
         """Decorates a test that students never see. It takes the attempt and a `random.Random`."""
 
         def register(test: T) -> T:
+            test = allowing_moves(test)
             if self.runs_tests:
-                namespace, verdict = self.exercises[name].namespace, Verdict(NOT_ATTEMPTED)
+                namespace = self.exercises[name].namespace
+                verdict = Verdict(NOT_ATTEMPTED)
                 if name in namespace:
                     with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
                         verdict = judge_hidden(test, namespace[name], self.hidden_seed)
                 title = f"{name}, hidden test: {(test.__doc__ or '').strip().rstrip('.')}: {verdict.status}."
                 cards.card(TONE[verdict.status], title, verdict.text, verdict.details)
-                self._earned[name][test.__name__] = points * (verdict.status == PASSED)
+                self._earned[name][test.__name__] = points if verdict.status == PASSED else 0
             return test
 
         return register
@@ -80,12 +85,13 @@ class Assignment(Lab):
         """Whether an experiment that needs these exercises can run. If it cannot, say what it waits for."""
         if os.environ.get(GRADING):
             return False
-        waiting = [
-            n for n in names if n not in self.exercises or self.exercises[n].verdict().status != PASSED
-        ]
+        waiting = [name for name in names if not self._passes(name)]
         if waiting:
             cards.card("quiet", "Skipped.", f"This cell waits for your {', '.join(waiting)} to pass.")
         return not waiting
+
+    def _passes(self, name: str) -> bool:
+        return name in self.exercises and self.exercises[name].verdict().status == PASSED
 
     def summary(self) -> None:
         """Run every visible test again, and say how to hand in."""

@@ -1,6 +1,5 @@
 """Notices, verdicts and tables, as HTML that takes the page's own text colour and as plain text."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -45,32 +44,11 @@ def table(
     attach: Mapping[str, Any] | None = None,
 ) -> None:
     def row(cells: Sequence[str], tag: str) -> str:
-        return "<tr>" + "".join(f'<{tag} style="text-align:left">{clean(c)}</{tag}>' for c in cells) + "</tr>"
+        inside = "".join(f'<{tag} style="text-align:left">{clean(cell)}</{tag}>' for cell in cells)
+        return f"<tr>{inside}</tr>"
 
-    grid = f"<thead>{row(header, 'th')}</thead><tbody>{''.join(row(cells, 'td') for cells in rows)}</tbody>"
+    body = "".join(row(cells, "td") for cells in rows)
+    grid = f"<thead>{row(header, 'th')}</thead><tbody>{body}</tbody>"
     html = f'<div {_NO_MATH}><b>{clean(title)}</b><table style="margin-left:0">{grid}</table></div>'
     text = "\n".join([title, *("  " + " | ".join(cells) for cells in rows)])
     show({"text/html": html, "text/plain": text, **(attach or {})})
-
-
-class Notices(logging.Handler):
-    """Shows what the library logs, and remembers where each data set came from."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.origins: dict[str, str] = {}
-
-    def install(self) -> None:
-        logger = logging.getLogger("nslab")
-        logger.handlers = [handler for handler in logger.handlers if not isinstance(handler, Notices)] + [
-            self
-        ]
-        logger.setLevel(logging.INFO)
-        logger.propagate = False
-
-    def emit(self, record: logging.LogRecord) -> None:
-        title = ""
-        if "dataset" in vars(record):
-            origin = self.origins[vars(record)["dataset"]] = vars(record)["origin"]
-            title = "Without real data." if origin == "builtin" else ""
-        card("warning" if record.levelno >= logging.WARNING else "quiet", title, record.getMessage())

@@ -1,8 +1,10 @@
 """Exercises: choosing between a student's definition and the folded solution."""
 
+import inspect
 import io
 from contextlib import nullcontext, redirect_stdout
 from functools import cache
+from types import SimpleNamespace
 from typing import Any, ClassVar
 
 from nslab.errors import NslabError
@@ -21,7 +23,9 @@ class Exercise:
     _being_judged: ClassVar[set["Exercise"]] = set()
 
     def __init__(self, name: str, check: Check) -> None:
-        self.name, self.check, self.namespace = name, check, check.__globals__
+        self.name = name
+        self.check = check
+        self.namespace = inspect.unwrap(check).__globals__
         self.wrong_answers: list[Any] = []
         self.right_answers: list[Any] = []
         self._attempt: Any = None
@@ -38,21 +42,29 @@ class Exercise:
             return Verdict(NOT_ATTEMPTED, f"`{self.name}` is not defined: run its cell, and keep its name.")
         if self in self._being_judged:  # the attempt calls `working` on its own name
             raise NslabError(f"`{self.name}` cannot be defined by `working.{self.name}`; call it directly")
-        attempt, cell = self.namespace[self.name], _current_cell()
-        if attempt is not self._attempt or (cell != self._judged_in and self._verdict.text != TOO_SLOW):
+        attempt = self.namespace[self.name]
+        cell = _current_cell()
+        worth_repeating = cell != self._judged_in and self._verdict.text != TOO_SLOW
+        if attempt is not self._attempt or worth_repeating:
             self._being_judged.add(self)
             try:
                 with redirect_stdout(io.StringIO()) if quiet else nullcontext():
                     self._verdict = judge(self.check, attempt)
             finally:
                 self._being_judged.remove(self)
-            self._attempt, self._judged_in = attempt, cell
+            self._attempt = attempt
+            self._judged_in = cell
         return self._verdict
 
     def report(self, on_passing: str) -> None:
         verdict = self.verdict(quiet=False)
         usual = on_passing if verdict.status == PASSED else ""
         card(TONE[verdict.status], f"{self.name}: {verdict.status}.", verdict.text or usual, verdict.details)
+
+    def in_use(self) -> Any:
+        """What `working` would give, or None, with no notice."""
+        passed = self.verdict().status == PASSED
+        return self.namespace.get(self.name if passed else solution_name(self.name))
 
     def working(self) -> Any:
         """The student's definition if it passes, and otherwise the folded solution, with a notice."""
@@ -86,6 +98,15 @@ class Working:
 
     def __dir__(self) -> list[str]:
         return list(self._exercises)
+
+    def _identity_(self, attribute: str | None) -> Any:
+        """A run depends only on the exercises that it names, so finishing another costs no training."""
+        names = [name for name in self._exercises if attribute in (name, None)]
+        return [(name, self._exercises[name].in_use()) for name in names]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker gets the definitions that are in use now, and no checks."""
+        return SimpleNamespace, (), {name: getattr(self, name) for name in self._exercises}
 
 
 def _current_cell() -> int:

@@ -2,13 +2,13 @@
 
 import math
 import pprint
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-_LONGEST = 900
+_MAX_SHOWN_CHARACTERS = 900
 
 
 class CheckFailed(AssertionError):
@@ -58,15 +58,14 @@ def expect_gradients(obtained: Any, expected: Any, **inputs: Any) -> None:
     advice += " So does `clamp`, wherever it changes a value."
     require(getattr(obtained, "requires_grad", False), f"No gradient can flow back from the result. {advice}")
     upstream = torch.randn_like(expected)
-    theirs, ours = (
-        torch.autograd.grad(
-            result, list(inputs.values()), upstream, retain_graph=True, materialize_grads=True
-        )
-        for result in (obtained, expected)
-    )
-    for name, their, our in zip(inputs, theirs, ours):
+    tensors = list(inputs.values())
+
+    def gradients(result: Any) -> tuple[Any, ...]:
+        return torch.autograd.grad(result, tensors, upstream, retain_graph=True, materialize_grads=True)
+
+    for name, theirs, ours in zip(inputs, gradients(obtained), gradients(expected)):
         hint = f"The result is right, but this is its gradient with respect to `{name}`. {advice}"
-        expect(their, our, hint=hint, tolerance=1e-3)
+        expect(theirs, ours, hint=hint, tolerance=1e-3)
 
 
 def describe(value: Any) -> str:
@@ -77,13 +76,15 @@ def describe(value: Any) -> str:
         text += f"  (shape {list(array.shape)})" if array.ndim else ""
     else:
         text = pprint.pformat(value, width=90, compact=True, sort_dicts=False)
-    return text if len(text) <= _LONGEST else text[:_LONGEST] + " ..."
+    return text if len(text) <= _MAX_SHOWN_CHARACTERS else text[:_MAX_SHOWN_CHARACTERS] + " ..."
 
 
 def _given(given: Any) -> dict[str, str]:
+    if given is None:
+        return {}
     if isinstance(given, Mapping):
         return {str(name): describe(value) for name, value in given.items()}
-    return {} if given is None else {"input": given if isinstance(given, str) else describe(given)}
+    return {"input": given if isinstance(given, str) else describe(given)}
 
 
 def _is_array(value: Any) -> bool:
@@ -106,23 +107,37 @@ def _difference(obtained: Any, expected: Any, tolerance: float) -> str:
             return wrong_kind
         obtained = obtained.item()
     if isinstance(expected, list | tuple):
-        if not isinstance(obtained, list | tuple):
-            return wrong_kind
-        if len(obtained) != len(expected):
-            return f"Expected {len(expected)} item{'s' * (len(expected) != 1)}, but got {len(obtained)}."
-        return next(filter(None, (_difference(a, b, tolerance) for a, b in zip(obtained, expected))), "")
+        is_sequence = isinstance(obtained, list | tuple)
+        return _sequence_difference(obtained, expected, tolerance) if is_sequence else wrong_kind
     if isinstance(expected, Mapping):
-        if not isinstance(obtained, Mapping):
-            return wrong_kind
-        for key in (*expected, *obtained):
-            if (key in expected) != (key in obtained):
-                return f"The keys differ: {key!r:.60} {'is missing' if key in expected else 'should not be there'}."
-        return _difference([obtained[key] for key in expected], list(expected.values()), tolerance)
+        is_mapping = isinstance(obtained, Mapping)
+        return _mapping_difference(obtained, expected, tolerance) if is_mapping else wrong_kind
     if isinstance(expected, float) and isinstance(obtained, Real):
         agree = math.isclose(obtained, expected, rel_tol=tolerance, abs_tol=tolerance)
     else:
         agree = obtained == expected
     return "" if agree else "The result is not the expected one."
+
+
+def _sequence_difference(obtained: Sequence[Any], expected: Sequence[Any], tolerance: float) -> str:
+    if len(obtained) != len(expected):
+        items = "item" if len(expected) == 1 else "items"
+        return f"Expected {len(expected)} {items}, but got {len(obtained)}."
+    for theirs, ours in zip(obtained, expected):
+        problem = _difference(theirs, ours, tolerance)
+        if problem:
+            return problem
+    return ""
+
+
+def _mapping_difference(obtained: Mapping[Any, Any], expected: Mapping[Any, Any], tolerance: float) -> str:
+    for key in expected:
+        if key not in obtained:
+            return f"The keys differ: {key!r:.60} is missing."
+    for key in obtained:
+        if key not in expected:
+            return f"The keys differ: {key!r:.60} should not be there."
+    return _sequence_difference([obtained[key] for key in expected], list(expected.values()), tolerance)
 
 
 def _array_difference(obtained: np.ndarray, expected: np.ndarray, tolerance: float) -> str:
@@ -134,8 +149,6 @@ def _array_difference(obtained: np.ndarray, expected: np.ndarray, tolerance: flo
     wrong = ~np.isclose(obtained, expected, rtol=slack, atol=slack, equal_nan=True)
     if not wrong.any():
         return ""
-    return (
-        f"The values differ, first at {np.argwhere(wrong)[0].tolist()}."
-        if wrong.ndim
-        else "The value differs."
-    )
+    if wrong.ndim == 0:
+        return "The value differs."
+    return f"The values differ, first at {np.argwhere(wrong)[0].tolist()}."

@@ -40,16 +40,14 @@ class Finding:
     def reference(self) -> str:
         return "" if self.published is None else f"{self.published:g} ({self.source})"
 
+    @property
+    def _tone(self) -> str:
+        if self.holds is None:
+            return "quiet"
+        return "note" if self.holds and self.data != "builtin" else "warning"
+
     def show(self) -> None:
-        tone = (
-            "quiet" if self.holds is None else "note" if self.holds and self.data != "builtin" else "warning"
-        )
         details = {"measured": self.measured, "published": self.reference, "claim": self.outcome}
-        record = {FINDING_MIME: {"format": FORMAT, **asdict(self)}}
-        card(
-            tone,
-            "Finding.",
-            self.claim,
-            {name: text for name, text in details.items() if text},
-            attach=record,
-        )
+        shown = {name: text for name, text in details.items() if text}
+        record = {"format": FORMAT, **asdict(self)}
+        card(self._tone, "Finding.", self.claim, shown, attach={FINDING_MIME: record})

@@ -1,8 +1,8 @@
 """Running a check on an attempt, and turning whatever happens into a verdict."""
 
+import inspect
 import os
 import random
-import re
 import sys
 import time
 import traceback
@@ -35,49 +35,41 @@ class Verdict:
 
 
 def judge(
-    check: Check,
-    attempt: Any,
-    *more: Any,
-    seed: int = 0,
-    apart: dict[str, Any] | None = None,
-    _retrying: bool = False,
+    check: Check, attempt: Any, *more: Any, seed: int = 0, apart: dict[str, Any] | None = None
 ) -> Verdict:
     """Run a check on an attempt. Whatever the attempt does wrong, the result is a verdict.
 
     A grader keeps the attempt's namespace `apart` from the check's, and keeps time itself.
     """
+    notebook = apart or inspect.unwrap(check).__globals__
+    time_limit = nullcontext() if os.environ.get(GRADING) else _time_limit(notebook)
     try:
-        with _undisturbed(seed), nullcontext() if os.environ.get(GRADING) else _time_limit(check):
+        with _undisturbed(seed), time_limit:
             check(attempt, *more)
     except NotImplementedError as error:
-        if "copy out of meta tensor" in str(error) and not _retrying:
-            with _on_the_cpu():
-                return judge(check, attempt, *more, seed=seed, apart=apart, _retrying=True)
         *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-        if frame.f_globals is (apart or check.__globals__) and not error.args:  # a stub's, not torch's
+        if frame.f_globals is notebook and not error.args:  # a stub's, not torch's
             return Verdict(NOT_ATTEMPTED)
-        return _crash(error, check, apart)
+        return _crash(error, check, notebook)
     except CheckFailed as failure:
         return Verdict(FAILED, failure.problem, failure.details)
     except (Exception, SystemExit, _TooSlow) as error:
-        return _crash(error, check, apart)
+        return _crash(error, check, notebook)
     return Verdict(PASSED)
 
 
 @contextmanager
 def _undisturbed(seed: int) -> Iterator[None]:
     """A check draws the same inputs each time. It can run in the middle of training or decoding, so it
-    leaves no trace on the generators or on the run's fingerprint, and ignores `no_grad`, autocast and
-    another check's meta device."""
+    leaves no trace on the generators, and ignores the default device, `no_grad` and autocast of its caller."""
     import torch
 
-    from nslab.training.identity.fingerprint import unrecorded
-
-    python_state, numpy_state = random.getstate(), np.random.get_state()
+    python_state = random.getstate()
+    numpy_state = np.random.get_state()
+    on_the_cpu = torch.get_default_device().type == "cpu"
     try:
         with (
-            unrecorded(),
-            torch.device("cpu") if torch.get_default_device().type == "meta" else nullcontext(),
+            nullcontext() if on_the_cpu else torch.device("cpu"),  # which slows every operation
             torch.random.fork_rng(devices=[]),
             torch.enable_grad(),
             torch.autocast("cpu", enabled=False),
@@ -91,26 +83,13 @@ def _undisturbed(seed: int) -> Iterator[None]:
         np.random.set_state(numpy_state)
 
 
-def _on_the_cpu() -> Any:
-    """Undo a check's `with torch.device("meta")`. That catches a tensor made on the wrong device, but it also
-    stops `torch.arange(n).to(x.device)`, which is correct."""
-    import torch
-
-    class OnTheCpu(torch.overrides.TorchFunctionMode):
-        def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-            moved = {"device": "cpu"} if str((kwargs or {}).get("device")) == "meta" else {}
-            return function(*args, **(kwargs or {}) | moved)
-
-    return OnTheCpu()
-
-
 @contextmanager
-def _time_limit(check: Check) -> Iterator[None]:
+def _time_limit(notebook: dict[str, Any]) -> Iterator[None]:
     """Stop an endless loop in the notebook's code. Tracing works on every system, where signals do not."""
     deadline = time.monotonic() + CHECK_SECONDS
 
     def trace(frame: FrameType, _event: str, _argument: object) -> Any:
-        if frame.f_globals is not check.__globals__:
+        if frame.f_globals is not notebook:
             return None
         if time.monotonic() > deadline:
             raise _TooSlow
@@ -124,23 +103,20 @@ def _time_limit(check: Check) -> Iterator[None]:
         sys.settrace(debugger)
 
 
-def _crash(error: BaseException, check: Check, apart: dict[str, Any] | None) -> Verdict:
+def _crash(error: BaseException, check: Check, notebook: dict[str, Any]) -> Verdict:
     """Name the error, the last line of the notebook's own that it passed through, and the input."""
-    notebook = apart or check.__globals__
     steps = [step for step in traceback.walk_tb(error.__traceback__) if step[0].f_globals is notebook]
     theirs = [frame for frame, _ in steps if not frame.f_code.co_qualname.startswith(check.__qualname__)]
     details = _arguments(theirs[0]) if theirs else {}
     if steps:
         place = traceback.StackSummary.extract(iter(steps[-1:]))[0]
         details["at"] = place.line or f"line {place.lineno} of {place.name}"
-    details["error"] = f"{type(error).__name__}: {str(error)[:400]}"
     if isinstance(error, _TooSlow):
-        del details["error"]
         return Verdict(FAILED, TOO_SLOW, details)
+    details["error"] = f"{type(error).__name__}: {str(error)[:400]}"
     text = "Your code raised an error." if theirs else "The check could not use what your code returned."
-    if isinstance(error, RuntimeError) and re.search(r"\bmeta\b", str(error)):  # a check's stand-in for a GPU
-        text += " It made a tensor without `device=`, which would fail on a GPU."
-    return Verdict(FAILED, text, details)
+    notes = [str(note)[:400] for note in getattr(error, "__notes__", ())]
+    return Verdict(FAILED, " ".join([text, *notes]), details)
 
 
 def _arguments(frame: FrameType) -> dict[str, str]:

@@ -15,6 +15,8 @@ from nslab.lab import cards, machine
 from nslab.lab.exercises import Exercise, Working
 from nslab.lab.findings import Finding
 from nslab.lab.judging import Check
+from nslab.lab.notices import Notices, ReuseNotice
+from nslab.lab.pretend_device import allowing_moves
 from nslab.lab.records import FORMAT, ORIGINS, PASSED, PROFILES, SUMMARY_MIME
 from nslab.viz import LiveCount, LiveCurve, use_style
 
@@ -23,9 +25,11 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from nslab.training import Batch, Batches
-    from nslab.training.loop import Model
+    from nslab.training.trainer import Model
 
 T = TypeVar("T")
+
+_SETTINGS = ("name", "profile", "data", "seed", "device")
 
 
 class Lab:
@@ -47,14 +51,17 @@ class Lab:
         training.seed_everything(seed)
         training.flush_denormals()
         use_style()
-        self.name, self.profile, self.data, self.seed = name, profile, data, seed
+        self.name = name
+        self.profile = profile
+        self.data = data
+        self.seed = seed
         self.device = training.pick_device()
         self.fresh = False
         """Set this to train every model again, whatever checkpoints there are."""
         self.exercises: dict[str, Exercise] = {}
         self.working = Working(self.exercises)
         self._findings: dict[str, Finding] = {}
-        self._notices = cards.Notices()
+        self._notices = Notices()
         self._notices.install()
         device = training.describe_device(self.device)
         cards.card("quiet", name, f"Profile {profile}, data {data}, seed {seed}, on {device}.")
@@ -82,6 +89,18 @@ class Lab:
                 self._notices.origins.update(earlier._notices.origins)
         return self
 
+    def _identity_(self, attribute: str | None) -> Any:
+        """What a run depends on when its code reads `lab.attribute`: the settings, and not the whole notebook."""
+        settings = [getattr(self, name) for name in _SETTINGS]
+        if attribute is None:
+            return settings, self.working
+        return settings, vars(self).get(attribute)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker gets the settings and the working definitions."""
+        state = {name: getattr(self, name) for name in (*_SETTINGS, "fresh", "working")}
+        return object.__new__, (Lab,), state
+
     def pick(self, *, smoke: T, laptop: T, full: T) -> T:
         """The value for this run's profile."""
         return {"smoke": smoke, "laptop": laptop, "full": full}[self.profile]
@@ -90,6 +109,7 @@ class Lab:
         """Decorates a function that tests the definition called `name`; runs it and shows the verdict."""
 
         def register(check: Check) -> Check:
+            check = allowing_moves(check)
             self.exercises[name] = Exercise(name, check)
             self.exercises[name].report("From here on the lab runs your code.")
             return check
@@ -131,21 +151,7 @@ class Lab:
         **settings: Any,
     ) -> "Model":
         """`training.fit` with a live loss curve and a checkpoint. Keywords are `training.Settings`."""
-        from nslab.training import Progress, Settings, fit
-
-        told = False
-
-        def tell_of_reuse(progress: Progress) -> None:
-            nonlocal told
-            if progress.restored and not told:
-                told = True
-                what = "Loaded from" if progress.restored == progress.steps else "Resuming from"
-                cards.card(
-                    "note",
-                    f"{name}.",
-                    f"{what} a checkpoint at step {progress.restored:,}, with the same code, data and settings. "
-                    "To train from the start, run `lab.fresh = True` first.",
-                )
+        from nslab.training import Settings, fit
 
         return fit(
             build,
@@ -156,7 +162,7 @@ class Lab:
             device=self.device,
             checkpoints=checkpoint_folder() / self.name,
             fresh=fresh or self.fresh,
-            callbacks=[tell_of_reuse, LiveCurve()],
+            callbacks=[ReuseNotice(), LiveCurve()],
         ).model
 
     def sweep(
@@ -175,10 +181,8 @@ class Lab:
 
         Set `keep` if the experiment only returns plain data: its finished runs are then never made twice.
         """
-        from nslab.lab import portable
         from nslab.training import sweep
 
-        portable.register()
         return sweep(
             experiment,
             grid,
@@ -202,14 +206,20 @@ class Lab:
         published: float | None = None,
         source: str = "",
     ) -> None:
-        """Record and show a claim. `data` is the origin of what it was measured on."""
+        """Record and show a claim. `data` is the origin of what it was measured on.
+
+        Once the lab has loaded a stand-in, "real" becomes "builtin": the stand-in may have shaped the result.
+        """
         require_one_of("a finding's data", data, ORIGINS)
         if not math.isfinite(value):
             raise InputError(f"the value of {key} is {float(value)}; a finding needs a finite number")
         if published is not None and not source:
             raise InputError(f"the published figure for {key} needs its `source`")
+        if data == "real" and "builtin" in self._notices.origins.values():
+            data = "builtin"
         if data == "builtin" or self.profile == "smoke":
-            published, source = None, ""
+            published = None
+            source = ""
         verdict = None if self.profile == "smoke" else bool(holds)
         measured = float(f"{float(value):.6g}")
         finding = Finding(key, claim, measured, published, source, verdict, self.profile, data, self.seed)

@@ -7,7 +7,9 @@ FINDING_MIME = "application/vnd.nslab.finding+json"
 SUMMARY_MIME = "application/vnd.nslab.summary+json"
 FORMAT = 1
 
-PASSED, FAILED, NOT_ATTEMPTED = "passed", "not passed yet", "not attempted"
+PASSED = "passed"
+FAILED = "not passed yet"
+NOT_ATTEMPTED = "not attempted"
 
 GRADING = "NSLAB_GRADING"
 """An environment variable. While it is set, an assignment's experiments do not run, and checks are not timed."""

@@ -2,10 +2,12 @@
 
 from nslab.training.batches import Batch, Batches, pad
 from nslab.training.device import describe_device, flush_denormals, pick_device
-from nslab.training.loop import Progress, Run, Settings, TrainingDiverged, fit
+from nslab.training.loop import Progress, Run, fit
 from nslab.training.seeds import seed_everything
+from nslab.training.settings import Settings
 from nslab.training.sweeps.grid import sweep
 from nslab.training.sweeps.runs import RunFailed
+from nslab.training.trainer import TrainingDiverged
 
 __all__ = [
     "Batch",

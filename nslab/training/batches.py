@@ -1,5 +1,6 @@
 """Batches of examples of similar length, cut from tensors that stay on the device."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -45,7 +46,9 @@ class Batches:
             )
         if len({len(example) for example in examples}) > 1:
             raise InputError("every example must have the same number of fields")
-        self.size, self.seed, self.pool = size, seed, pool
+        self.size = size
+        self.seed = seed
+        self.pool = pool
         self.fields: list[Tensor] = []
         self._lengths = np.zeros((len(examples[0]), len(examples)), dtype=np.int64)
         for lengths, values in zip(self._lengths, zip(*examples)):
@@ -59,12 +62,13 @@ class Batches:
 
     def __len__(self) -> int:
         """The number of steps in an epoch."""
-        return -(-self._lengths.shape[1] // self.size)
+        return math.ceil(self._lengths.shape[1] / self.size)
 
     def __call__(self, step: int) -> Batch:
         epoch, index = divmod(step, len(self))
         if epoch != self._epoch:
-            self._plan, self._epoch = self._shuffle(epoch), epoch
+            self._plan = self._shuffle(epoch)
+            self._epoch = epoch
         rows, widths = self._plan[index]
         return tuple(
             field[rows, :width] if field.ndim > 1 else field[rows]
@@ -82,7 +86,9 @@ class Batches:
         pools = np.arange(len(order)) // (self.size * self.pool)
         order = order[np.lexsort((self._lengths.sum(0)[order], pools))]
         on_device = torch.from_numpy(order).to(self.fields[0].device)
-        cuts = [
-            slice(index * self.size, (index + 1) * self.size) for index in generator.permutation(len(self))
-        ]
-        return [(on_device[cut], self._lengths[:, order[cut]].max(1).tolist()) for cut in cuts]
+        plan = []
+        for index in generator.permutation(len(self)):
+            cut = slice(index * self.size, (index + 1) * self.size)
+            widths = self._lengths[:, order[cut]].max(1).tolist()
+            plan.append((on_device[cut], widths))
+        return plan

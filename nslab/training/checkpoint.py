@@ -1,5 +1,6 @@
 """A training run on disk: one safetensors file, replaced in one step. It holds no pickles."""
 
+import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,18 +8,21 @@ from typing import Any
 
 import safetensors
 import safetensors.torch
+import torch
 from torch import Tensor
 
 from nslab.errors import InputError
 from nslab.files import write_atomically
-from nslab.training.identity.fingerprint import Fingerprint
+from nslab.training.identity.files import Files
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has no identity and no checksum. It opens, but cannot be shown to match any run."""
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    fingerprint: Fingerprint
+    identity: str
+    files: Files
     losses: Tensor
     """One for each step that is done."""
     weights: dict[str, Tensor]
@@ -27,32 +31,54 @@ class Checkpoint:
     scaler: dict[str, Any]
 
     def save(self, path: Path) -> None:
-        tensors = {"probe": self.fingerprint.probe, "losses": self.losses}
-        tensors |= {f"weights/{name}": tensor for name, tensor in self.weights.items()}
+        tensors = {"losses": self.losses}
+        for name, tensor in self.weights.items():
+            tensors[f"weights/{name}"] = tensor
         for index, state in self.optimizer.items():
-            tensors |= {f"optimizer/{index}/{name}": tensor for name, tensor in state.items()}
+            for name, tensor in state.items():
+                tensors[f"optimizer/{index}/{name}"] = tensor
         # Copies, because safetensors refuses tied weights.
         tensors = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-        about = {"format": FORMAT, "digest": self.fingerprint.digest, "scaler": self.scaler}
+        about = {"format": FORMAT, "identity": self.identity, "files": self.files, "scaler": self.scaler}
+        about["checksum"] = _checksum(about, tensors)
         write_atomically(path, safetensors.torch.save(tensors, {"nslab": json.dumps(about)}))
 
     @staticmethod
     def load(path: Path) -> "Checkpoint":
+        damaged = InputError(f"{path.name} is damaged, or is not an nslab checkpoint")
         try:
             with safetensors.safe_open(path, framework="pt") as file:
                 about = json.loads((file.metadata() or {})["nslab"])
-                if about["format"] > FORMAT:
-                    raise InputError(f"{path.name} was written by a newer nslab")
                 tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-            fingerprint, losses = Fingerprint(about["digest"], tensors.pop("probe")), tensors.pop("losses")
-        except (safetensors.SafetensorError, OSError, KeyError, json.JSONDecodeError):
-            raise InputError(f"{path.name} is damaged, or is not an nslab checkpoint") from None
-        checkpoint = Checkpoint(fingerprint, losses, {}, {}, about["scaler"])
-        for key, tensor in tensors.items():
-            kind, name = key.split("/", 1)
-            if kind == "weights":
-                checkpoint.weights[name] = tensor
-            else:
-                index, name = name.split("/", 1)
-                checkpoint.optimizer.setdefault(int(index), {})[name] = tensor
-        return checkpoint
+            if about["format"] > FORMAT:
+                raise InputError(f"{path.name} was written by a newer nslab")
+            if about["format"] == 1:
+                about |= {"identity": "", "files": {}}
+            elif about.pop("checksum") != _checksum(about, tensors):
+                raise damaged
+            return _assembled(about, tensors)
+        except (safetensors.SafetensorError, OSError, KeyError, TypeError, json.JSONDecodeError):
+            raise damaged from None
+
+
+def _assembled(about: dict[str, Any], tensors: dict[str, Tensor]) -> Checkpoint:
+    weights = {}
+    optimizer: dict[int, dict[str, Tensor]] = {}
+    for key, tensor in tensors.items():
+        kind, _, name = key.partition("/")
+        if kind == "weights":
+            weights[name] = tensor
+        elif kind == "optimizer":
+            index, _, average = name.partition("/")
+            optimizer.setdefault(int(index), {})[average] = tensor
+    return Checkpoint(
+        about["identity"], about["files"], tensors["losses"], weights, optimizer, about["scaler"]
+    )
+
+
+def _checksum(about: dict[str, Any], tensors: dict[str, Tensor]) -> str:
+    hasher = hashlib.sha256(json.dumps(about).encode())
+    for name, tensor in sorted(tensors.items()):
+        hasher.update(f"{name}{tensor.dtype}{list(tensor.shape)}".encode())
+        hasher.update(tensor.reshape(-1).view(torch.uint8).numpy().data)
+    return hasher.hexdigest()

@@ -21,8 +21,10 @@ def pick_device() -> torch.device:
 def describe_device(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
+    if device.type == "mps":
+        return "Apple GPU (MPS)"
     threads = torch.get_num_threads()
-    return "Apple GPU (MPS)" if device.type == "mps" else f"CPU, {threads} thread{'s' * (threads > 1)}"
+    return "CPU, 1 thread" if threads == 1 else f"CPU, {threads} threads"
 
 
 def flush_denormals() -> None:

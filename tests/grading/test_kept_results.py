@@ -7,12 +7,11 @@ import sys
 
 import pytest
 
-from nslab.cluster import software
 from nslab.errors import NslabError
 from nslab.grading.answers.code_answers import CodeCell
 from nslab.grading.sandbox.isolation import Isolation
 from nslab.grading.scoring import batch, pools
-from nslab.library import PACKAGE
+from nslab.library import PACKAGE, software
 from tests.support.classroom import WRONG_FACTORIAL, Work, grades_in, rows_of, write_files
 
 CELLS = [CodeCell(WRONG_FACTORIAL)]

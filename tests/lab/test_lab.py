@@ -5,9 +5,11 @@ import pytest
 import torch
 from torch import nn
 
+from nslab.data import cache
 from nslab.errors import NslabError
-from nslab.lab import CheckFailed, Lab, expect, judging, require
+from nslab.lab import Assignment, CheckFailed, Lab, expect, judging, require
 from nslab.lab.findings import Finding
+from nslab.lab.pretend_device import allowing_moves
 
 CHECK = """
 @lab.check("double")
@@ -70,10 +72,6 @@ def test_a_pass_does_not_outlive_the_code_that_earned_it(cell):
         ("def double(x): return double(x)", "RecursionError"),
         ("def double(x): return working.double(x)", "call it directly"),
         ("def double(x):\n    import torch\n    return torch.nn.Module()(x)", "missing the required"),
-        (
-            "import torch\ndef double(x): return torch.cat([torch.ones(1, device='meta'), torch.ones(1)])",
-            "GPU",
-        ),
         ("def twice(x): return 2 * x", "not defined: run its cell, and keep its name"),
         (
             "def double(x):\n    while True:\n        try: x += 1\n        except Exception: pass",
@@ -188,10 +186,9 @@ def test_a_mistyped_parameter_is_named(setting):
 
 
 def test_a_check_on_the_meta_device_accepts_a_tensor_that_is_moved_afterwards():
-    import torch
+    judge = judging.judge
 
-    from nslab.lab.judging import judge
-
+    @allowing_moves
     def check(ramp):
         x = torch.ones(3)
         with torch.device("meta"):
@@ -211,3 +208,61 @@ def test_a_check_on_the_meta_device_accepts_a_tensor_that_is_moved_afterwards():
 )
 def test_a_small_finding_keeps_the_digits_that_tell_it_from_its_rival(value, shown):
     assert Finding("k", "", value, None, "", True, "laptop", "real", 0).measured == shown
+
+
+@pytest.mark.parametrize("kind", [Lab, Assignment])
+def test_a_notebooks_check_on_the_meta_device_is_fair(cell, kind):
+    cell.namespace.update(torch=torch, lab=kind("test"))
+    check = """
+@lab.check("ramp")
+def check_ramp(ramp):
+    x = torch.ones(2)
+    with torch.device("meta"):
+        obtained = ramp(x)
+    expect(obtained, torch.tensor([1.0, 2.0]))
+"""
+    assert "not attempted" in cell("def ramp(x): raise NotImplementedError" + check)
+    assert "ramp: passed" in cell("def ramp(x): return x + torch.arange(2).to(x.device)" + check)
+    assert "would fail on a GPU" in cell("def ramp(x): return x + torch.arange(2)" + check)
+
+
+def load(name, mode):
+    return cache.real_or_none(lambda: "the data", mode, name, name, "real", "a stand-in")
+
+
+def label(lab, monkeypatch, declared="real"):
+    shown = []
+    monkeypatch.setattr("nslab.lab.cards.show", shown.append)
+    lab.finding("k", "A claim.", 1, holds=True, data=declared, published=2, source="s")
+    record = shown[-1]["application/vnd.nslab.finding+json"]
+    assert (record["published"] is None) == (record["data"] == "builtin")
+    return record["data"]
+
+
+def test_a_finding_is_not_real_once_any_stand_in_has_been_loaded(monkeypatch):
+    lab = Lab("test")
+    load("test set", "real")
+    assert label(lab, monkeypatch) == "real"
+    load("training set", "builtin")
+    assert label(lab, monkeypatch) == "builtin"
+    assert label(lab, monkeypatch, "synthetic") == "synthetic"
+
+
+def test_a_stand_in_counts_until_the_set_up_and_the_loading_are_run_again(monkeypatch):
+    lab = Lab("test")
+    load("training set", "builtin")
+    load("training set", "real")
+    assert label(lab, monkeypatch) == "builtin"
+    lab = Lab("test").continuing(lab)
+    assert label(lab, monkeypatch) == "builtin"
+    load("training set", "real")
+    assert label(lab, monkeypatch) == "real"
+
+
+def test_recognising_a_run_announces_no_solution_that_it_does_not_use(cell):
+    cell.namespace.update(torch=torch, nn=nn)
+    cell(CHECK + SOLUTION)
+    loss = "lambda m, x: m(x).sum() if len(x) else working.double(x) + working.not_reached_yet"
+    assert "folded" not in cell(
+        f"lab.train('m', lambda: nn.Linear(1, 1), [(torch.ones(1),)], {loss}, steps=2)"
+    )

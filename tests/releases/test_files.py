@@ -46,6 +46,7 @@ def test_a_workspace_keeps_its_edit_and_takes_an_update(nslab):
     assert "A very tiny" in Path("workspace/assignments/a09_tiny.ipynb").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_a_students_notebook_runs(nslab):
     status, printed = nslab("run", "workspace/01a_tiny.ipynb")
     assert status == 0 and "exercises: 1 of 1 passed" in printed and "tiny.value = 120.0: holds" in printed
@@ -57,7 +58,8 @@ def test_a_private_course_keeps_its_stored_runs_through_a_build(nslab):
 
     reword_the_course()
     assert nslab("build", "--course", "course")[0] == 0
-    assert nslab("build", "--check", "--course", "course")[0] == 0
+    status, printed = nslab("build", "--check", "--course", "course")
+    assert status == 0 and "has a run with no trace" in printed and "up to date" not in printed
     place = Path("course/notebooks/01a_tiny.ipynb")
     assert outputs(place) == outputs(FILES / place)
     assert "nslab_frames" in json.dumps(outputs(place))
@@ -76,11 +78,13 @@ def test_a_release_is_added_to(nslab):
     assert Path("handouts/01a_tiny.ipynb").read_bytes() == (FILES / "handouts/01a_tiny.ipynb").read_bytes()
 
 
+@pytest.mark.slow
 def test_handed_in_work_earns_the_same_scores(nslab):
     assert nslab("grade", "a09", "submissions", "--out", "new", "--course", "course", "--seed", 7)[0] == 0
     assert {row["student"]: row["score"] for row in rows_of("new/grades.csv")} == {"right": "9", "slip": "7"}
 
 
+@pytest.mark.slow
 def test_a_marks_folder_keeps_its_seed_and_entered_marks(nslab):
     Path("marks/marks.csv").unlink()  # so that the marks can come only from the folder's state
     status, printed = nslab("grade", "a09", "submissions", "--out", "marks", "--course", "course")
@@ -98,7 +102,6 @@ def test_a_checkpoint_opens_and_holds_the_trained_weights():
     assert saved.losses.tolist() == pytest.approx(run.losses, rel=1e-4)
 
 
-@pytest.mark.xfail(strict=True, reason="checkpoints do not record the library yet")
 def test_a_checkpoint_and_a_kept_sweep_are_left_on_disk_and_not_reused():
     program = runpy.run_path("program.py")
     assert program["run"].restored == 0

@@ -1,76 +1,32 @@
+"""Sweeps: here, kept, on processes and on a cluster."""
+
 import json
 import random
 import subprocess
 import sys
 import threading
-from types import SimpleNamespace
 
-import numpy as np
-import pandas as pd
 import pytest
 import torch
-from scipy import stats
 
-from nslab import training, viz
+from nslab import training
 from nslab.errors import InputError, NslabError
 from nslab.lab import Lab
-from nslab.training.identity.keys import key_of
-
-NOTEBOOK = """
-import enum, functools, os, typing
-from dataclasses import dataclass
-from random import choice
-import numpy as np, torch
-from torch import nn
-from nslab import training
-from nslab.structures import Tree
-
-SCALE, WORDS, DATA, UNUSED = 2, {"a", "b", "c"}, torch.arange(4.0), 0
-TREE = Tree.from_string("(S a b)")
-
-class Kind(enum.Enum):
-    ONE = 1
-
-class Pair(typing.NamedTuple):
-    left: int = 3
-
-@dataclass
-class Config:
-    width: int = 4
-
-    @functools.cached_property
-    def double(self):
-        return 2 * self.width
-
-CONFIG = Config()
-
-class Net(nn.Linear):
-    def forward(self, x):
-        return super().forward(x) * SCALE
-
-@functools.cache
-def count(n):
-    return 1 if n == 0 else n * count(n - 1)
-
-@torch.no_grad()
-def score(net, up, down=1):
-    return net(DATA).sum() * up / down  # a comment
-
-def experiment(size, seed, fail=None):
-    if fail == "raise":
-        raise KeyError("no such thing")
-    if fail == "die":
-        os._exit(1)
-    extra = [len(WORDS) + Kind.ONE.value + Pair().left + CONFIG.double + len(TREE.leaves()) for _ in "x"]
-    drawn = choice(range(10**6)), np.random.rand()
-    return {"score": score(Net(4, size), count(3), 2), "drawn": drawn, "extra": extra}
-"""
+from tests.support.experiments import NOTEBOOK, notebook
 
 
-def notebook(source=NOTEBOOK, **names):
-    namespace = {"__name__": "__main__", **names}
-    exec(source, namespace)
-    return SimpleNamespace(**namespace, namespace=namespace)
+def test_a_row_for_each_setting_and_seed():
+    def experiment(a, b, seed):
+        return {"sum": a + b, "noise": torch.rand(1).item()}
+
+    table = training.sweep(experiment, {"a": [1, 2], "b": range(10, 12)}, seeds=[0, 1])
+    assert list(table.columns) == ["a", "b", "seed", "sum", "noise"]
+    assert table["sum"].tolist() == [11, 11, 12, 12, 12, 12, 13, 13]
+    assert table.groupby("seed").noise.nunique().tolist() == [1, 1] and table.noise.nunique() == 2
+    with pytest.raises(InputError, match="list of one or more values for 'a'"):
+        training.sweep(experiment, {"a": "adam"})
+    with pytest.raises(TypeError, match="'b': None"):
+        training.sweep(experiment, {"a": [1], "b": [None]})
 
 
 @pytest.fixture
@@ -98,52 +54,6 @@ def test_kept_runs_serve_a_wider_grid_and_an_interrupted_sweep(tmp_path, made):
     assert [(point["size"], point["seed"]) for point in made[3:]] == [(3, 0), (3, 1), (2, 1)]
     unbroken = training.sweep(notebook().experiment, grid, [0, 1], checkpoints=tmp_path, fresh=True)
     assert len(made) == 12 and resumed.equals(unbroken) and random.random() == after
-
-
-EDITS = {
-    "global": ("= 2, {", "= 3, {"),
-    "set": ('"c"}', '"d"}'),
-    "tensor": ("arange(4.0)", "ones(4)"),
-    "tree": ("(S a b)", "(S a c)"),
-    "enum": ("ONE = 1", "ONE = 2"),
-    "named-tuple": ("left: int = 3", "left: int = 4"),
-    "instance": ("Config()", "Config(5)"),
-    "property": ("2 * self", "3 * self"),
-    "method": ("* SCALE", "+ SCALE"),
-    "cached": ("1 if n", "2 if n"),
-    "decorated": ("up / down", "up * down"),
-    "argument-order": ("up, down=1", "down, up=1"),
-    "default": ("down=1", "down=2"),
-}
-
-
-@pytest.mark.parametrize("edit", EDITS)
-def test_whatever_an_experiment_reads_is_in_its_key(edit):
-    assert key_of(notebook(NOTEBOOK.replace(*EDITS[edit])).experiment) != key_of(notebook().experiment)
-
-
-def test_comments_caches_and_unread_globals_are_not():
-    edited = notebook("\n\n" + NOTEBOOK.replace("a comment", "another").replace("(4.0), 0", "(4.0), 1"))
-    edited.experiment(1, 0)
-    assert key_of(edited.experiment) == key_of(notebook().experiment)
-
-
-def test_closures_frames_and_own_modules_are_in_the_key(tmp_path, monkeypatch):
-    def reading(value):
-        return lambda seed: value
-
-    frames = [pd.DataFrame({"word": ["a", last]}) for last in "bbc"]
-    assert key_of(reading(frames[0])) == key_of(reading(frames[1])) != key_of(reading(frames[2]))
-    (tmp_path / "sweep_helpers.py").write_text("RATE = 1\ndef rate():\n    return RATE\n")
-    monkeypatch.syspath_prepend(tmp_path)
-    sources = [
-        "import sweep_helpers as h\ndef f(): return h.rate()",
-        "def f(): from sweep_helpers import rate",
-    ]
-    before = {key_of(notebook(source).f) for source in sources}
-    sys.modules["sweep_helpers"].RATE = 2
-    assert not before & {key_of(notebook(source).f) for source in sources}
-    del sys.modules["sweep_helpers"]
 
 
 def test_a_changed_file_is_noticed_even_behind_a_cache(tmp_path, made):
@@ -243,11 +153,12 @@ def test_a_lab_keeps_runs_until_an_exercise_that_they_use_changes(made):
     assert twice("lab.fresh = True") == twice("lab.fresh = False") == (25, 4)
 
 
+@pytest.mark.slow
 def test_local_processes_give_the_same_rows_and_survive_a_death(made):
     book = lab_notebook(NOTEBOOK)
 
     def both(**point):
-        return experiment(**point) | uses_lab(0) | {"key": key_of(notebook().experiment)}
+        return experiment(**point) | uses_lab(0)
 
     experiment, uses_lab = book.experiment, book.uses_lab
     grid = {"fail": [None, "raise", "die"], "size": [2]}
@@ -260,6 +171,7 @@ def test_local_processes_give_the_same_rows_and_survive_a_death(made):
     assert made and here.equals(kept) and here.drawn[0] == there.drawn[0] and here.twice[0] == 6
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_rows_and_survives_a_death(tmp_path):
     distributed = pytest.importorskip("distributed")
     import dask
@@ -320,24 +232,17 @@ def test_bad_sweeps_are_refused(options, problem):
         training.sweep(lambda seed: {"locked": lock.locked()}, {}, **options)
 
 
-TABLE = pd.DataFrame(
-    {"size": [8, 8, 8, 2, 2, 4], "model": list("aaaaa") + ["$b$"], "score": [1, 2, 6, 3, np.nan, 5]}
-)
+def test_an_experiment_that_reads_by_name_runs_but_is_not_kept(tmp_path, caplog):
+    experiment = notebook("SIZE = 3\nf = lambda seed: {'size': eval('SIZE')}").f
+    assert training.sweep(experiment, {}, checkpoints=tmp_path)["size"].tolist() == [3]
+    assert "not kept" in caplog.text and not list(tmp_path.iterdir())
 
 
-def test_intervals_are_students():
-    found = viz.mean_intervals(TABLE, "size", "score")
-    assert found.runs.tolist() == [3, 1, 1] and found.low.isna().tolist() == [False, True, True]
-    expected = stats.ttest_1samp([1, 2, 6], 0).confidence_interval()
-    assert found.loc[8, ["low", "high"]].tolist() == pytest.approx(list(expected))
-
-
-def test_the_plot_shows_means_intervals_and_runs():
-    ax = viz.plot_intervals(TABLE, "size", "score", log=True)
-    line, _, (bars,) = ax.containers[0]
-    assert np.allclose(line.get_xydata(), [[2, 3], [4, 5], [8, 3]])
-    assert bars.get_segments()[2][1, 1] == pytest.approx(viz.mean_intervals(TABLE, "size", "score").high[8])
-    ax = viz.plot_intervals(TABLE, "model", "score", by="size")
-    assert [label.get_text() for label in ax.get_xticklabels()] == ["a", "$b$"] and len(ax.containers) == 3
-    with pytest.raises(InputError, match="no column 'accuracy'"):
-        viz.plot_intervals(TABLE, "size", "accuracy")
+@pytest.mark.parametrize("workers", [None, pytest.param(1, marks=pytest.mark.slow)])
+def test_a_run_on_a_stand_in_is_not_kept_and_its_finding_says_so(private_cache, capsys, workers):
+    lab = Lab("stand-ins")
+    source = "from nslab import data\nf = lambda seed: {'n': len(data.load_miniscan_answers('builtin'))}"
+    table = lab.sweep("answers", notebook(source).f, runs=1, keep=True, workers=workers)
+    lab.finding("n", "People answered.", table.n[0], holds=True, data="real")
+    assert "holds, on stand-in data" in capsys.readouterr().out
+    assert not list(private_cache.rglob("*.json"))

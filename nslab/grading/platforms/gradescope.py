@@ -11,7 +11,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from nslab.cluster import software
 from nslab.course.publish.wheel import wheel
 from nslab.course.source.points import SourceTest
 from nslab.course.source.reading import read_source
@@ -26,6 +25,7 @@ from nslab.grading.scoring.results import Outcome
 from nslab.grading.spec import AssignmentSpec, Limits
 from nslab.lab.judging import Verdict
 from nslab.lab.records import PASSED
+from nslab.library import software
 
 MAX_SHOWN_ERRORS = 5
 

@@ -13,12 +13,12 @@ from typing import IO
 
 import psutil
 
-from nslab.cluster import Software, differences, software
 from nslab.errors import NslabError
 from nslab.grading.sandbox.isolation import Isolation
 from nslab.grading.sandbox.protocol import DONE, START, STOP
 from nslab.grading.sandbox.watch import Stopped, Watch
 from nslab.grading.spec import AssignmentSpec
+from nslab.library import Software, differences, software
 
 CLEAR_UP_TIMEOUT = 30
 

@@ -22,11 +22,11 @@ from typing import BinaryIO, NoReturn
 
 import psutil
 
-from nslab.cluster import software
 from nslab.grading.sandbox.isolation import IN_SANDBOX
 from nslab.grading.sandbox.protocol import DONE, START, json_line
 from nslab.grading.sandbox.session import Session
 from nslab.grading.spec import AssignmentSpec, Limits
+from nslab.library import software
 
 MAX_WRITTEN_FILE_BYTES = 64 * 2**20
 

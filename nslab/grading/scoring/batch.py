@@ -5,7 +5,6 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 from tqdm import tqdm
 
-from nslab.cluster import software
 from nslab.errors import NslabError
 from nslab.grading.answers.code_answers import CodeCell
 from nslab.grading.answers.written_answers import WrittenAnswer, written_answers
@@ -17,6 +16,7 @@ from nslab.grading.scoring.results import Outcome, Result
 from nslab.grading.spec import AssignmentSpec
 from nslab.grading.store import Store, digest
 from nslab.lab.records import PASSED
+from nslab.library import software
 
 LARGE_CLASS = 20
 

@@ -10,7 +10,7 @@ from functools import partial
 
 import psutil
 
-from nslab.cluster import Software, connect, require_same_software, software
+from nslab.cluster import connect, require_same_software
 from nslab.errors import NslabError
 from nslab.grading.answers.code_answers import CodeCell
 from nslab.grading.sandbox.isolation import Isolation
@@ -18,6 +18,7 @@ from nslab.grading.sandbox.runner import Runner
 from nslab.grading.scoring.exercises import score_exercises
 from nslab.grading.scoring.results import Result
 from nslab.grading.spec import AssignmentSpec, Limits
+from nslab.library import Software, software
 
 SERVER_MB = 500
 """The memory of a server that has loaded torch."""

@@ -12,13 +12,14 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import Any
 
 from nslab.cluster import NoWorkers, connect
-from nslab.training.identity.keys import library_digest
-from nslab.training.sweeps.runs import Outcome, RunFailed, run_packed
+from nslab.library import software
+from nslab.training.sweeps.runs import Outcome, RunFailed
+from nslab.training.sweeps.sending import run_packed
 
 Outcomes = Generator[tuple[int, Outcome], None, None]
 
-PATIENCE_SECONDS = 60.0
-"""How long a cluster may be left without any worker."""
+NO_WORKERS_TIMEOUT = 60.0
+"""Seconds for which a cluster may be left without any worker."""
 
 _DIED = "the process that was making this run died; it may have crashed, or run out of memory"
 
@@ -28,7 +29,8 @@ def on_processes(packed: bytes, indices: list[int], workers: int, threads: int) 
     from joblib.externals.loky import ProcessPoolExecutor
 
     limits = {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "MKL", "OPENBLAS")}
-    waiting, pools = deque(indices), []
+    waiting = deque(indices)
+    pools = []
     idle: list[Any] = []
     running: dict[Future[Outcome], tuple[int, Any]] = {}
     try:
@@ -37,8 +39,10 @@ def on_processes(packed: bytes, indices: list[int], workers: int, threads: int) 
                 if not idle:
                     pools.append(ProcessPoolExecutor(1, env=limits))
                     idle.append(pools[-1])
-                index, pool = waiting.popleft(), idle.pop()
-                running[pool.submit(run_packed, packed, index, library_digest())] = index, pool
+                index = waiting.popleft()
+                pool = idle.pop()
+                future = pool.submit(run_packed, packed, index, software())
+                running[future] = (index, pool)
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 index, pool = running.pop(future)
                 if isinstance(future.exception(), BrokenProcessPool):
@@ -56,19 +60,21 @@ def on_cluster(packed: bytes, indices: list[int], address: str) -> Outcomes:
     with connect(address) as client:
         from distributed import KilledWorker
 
-        waiting, finished = deque(indices), threading.Event()
+        waiting = deque(indices)
+        finished = threading.Event()
         running: dict[Any, int] = {}
-        deadline, shared = 0.0, None
+        deadline = time.monotonic() + NO_WORKERS_TIMEOUT
+        # A task, unlike scattered data, outlives the worker that holds it.
+        shared = client.submit(bytes, packed, pure=False)
         while waiting or running:
-            if workers := len(client.nthreads()):
-                deadline = time.monotonic() + PATIENCE_SECONDS
+            workers = len(client.nthreads())
+            if workers:
+                deadline = time.monotonic() + NO_WORKERS_TIMEOUT
             elif time.monotonic() > deadline:
                 raise NoWorkers(address)
-            # A task, unlike scattered data, outlives the worker that holds it.
-            shared = shared or client.submit(bytes, packed, pure=False)
             while waiting and len(running) < max(1, workers):  # one each, so that a death fails no other
                 index = waiting.popleft()
-                future = client.submit(run_packed, shared, index, library_digest(), pure=False)
+                future = client.submit(run_packed, shared, index, software(), pure=False)
                 future.add_done_callback(lambda _: finished.set())
                 running[future] = index
             finished.wait(timeout=1)
