@@ -36,6 +36,16 @@ def checkpoint_folder() -> Path:
     return Path(os.environ.get("NSLAB_CHECKPOINTS") or cache_folder() / "checkpoints").expanduser()
 
 
+def folder_settings() -> dict[str, str]:
+    """The settings that name a folder, as absolute paths, for a process that starts in another folder."""
+    settings = {}
+    for name in ("NSLAB_CACHE", "NSLAB_CHECKPOINTS", "NSLAB_DATA_MIRROR"):
+        value = os.environ.get(name, "").strip()
+        if value and "://" not in value:
+            settings[name] = str(Path(value).expanduser().resolve())
+    return settings
+
+
 def tolerate_any_terminal() -> None:
     """Print an escape, and do not crash, where standard output cannot encode a character."""
     if isinstance(sys.stdout, io.TextIOWrapper):

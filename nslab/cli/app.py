@@ -101,12 +101,23 @@ def build(
 ) -> None:
     """Generate notebooks/, assignments/ and docs/results.md from solutions/."""
     from nslab.course.build import command as builder
+    from nslab.course.build.confirming import confirm_runs
     from nslab.course.folder import Course
 
     folder = Course.at(course or Path())
-    written, problems = ([], builder.check(folder)) if check else builder.build(folder)
-    print("\n".join([*(f"wrote {path}" for path in written), *problems]) or "Everything is up to date.")
-    raise typer.Exit(1 if check and problems else 0)
+    if check:
+        written: list[Path] = []
+        problems = builder.check(folder)
+    else:
+        written, problems = builder.build(folder)
+    for line in [*(f"wrote {path}" for path in written), *problems]:
+        print(line, flush=True)
+    runs = confirm_runs(folder, remember=not check)
+    for line in runs.changed + runs.unchecked:
+        print(line)
+    if not (written or problems or runs.changed or runs.unchecked):
+        print("Everything is up to date.")
+    raise typer.Exit(1 if check and (problems or runs.changed) else 0)
 
 
 @data_app.command("list")

@@ -8,7 +8,7 @@ import pytest
 from nslab.course.build.lab_notebook import colab_badge
 from nslab.course.ipynb import code_cells, read_notebook, tags
 from nslab.course.source.python_code import code_digest, renamed
-from tests.support.files import edit
+from tests.support.files import ROOT, edit
 
 BUILT = Path("notebooks/01a_tiny.ipynb")
 
@@ -141,7 +141,6 @@ def test_renaming_spares_attributes_strings_and_longer_names():
 
 def test_cells_are_read_as_jupytext_reads_them():
     import jupytext
-    from conftest import ROOT
 
     from nslab.course.source.cells import read_cells
 

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from nslab.course.build import command as build
+from nslab.course.build.confirming import confirm_runs
 from nslab.course.build.stored import current_runs
 from nslab.course.folder import Course
 from nslab.course.ipynb import code_cells, displayed, read_notebook, tags
@@ -38,6 +39,7 @@ def smoke(nslab, name, folder, *flags):
 
 
 @pytest.mark.parametrize("name", SOURCES)
+@pytest.mark.slow
 def test_runs_solved(nslab, name, tmp_path):
     summary, printed = smoke(nslab, name, tmp_path, "--solved", "--data", "builtin")
     assert set(summary["exercises"].values()) == {"passed"}
@@ -45,12 +47,14 @@ def test_runs_solved(nslab, name, tmp_path):
 
 
 @pytest.mark.parametrize("name", WEEK_1)
+@pytest.mark.slow
 def test_runs_untouched(nslab, name, tmp_path):
     summary, _ = smoke(nslab, name, tmp_path, "--data", "builtin")
     assert set(summary["exercises"].values()) == {NOT_ATTEMPTED}
 
 
 @pytest.mark.parametrize("name", ["01a_compositionality", "01c_recency"])
+@pytest.mark.slow
 def test_a_source_runs_as_a_script_on_real_data(mirror, name):
     command = [sys.executable, SOURCES[name], "--profile", "smoke", "--data", "real"]
     result = subprocess.run(command, capture_output=True, encoding="utf-8")
@@ -66,6 +70,7 @@ def test_a_source_runs_as_a_script_on_real_data(mirror, name):
         ("06a_measuring_compositionality", "sentence-transformers/all-MiniLM-L6-v2"),
     ],
 )
+@pytest.mark.slow
 def test_the_pretrained_sections_run_on_the_smallest_real_model(mirror, nslab, name, model, tmp_path):
     pytest.importorskip("transformers")
     require_model(model)
@@ -74,6 +79,7 @@ def test_the_pretrained_sections_run_on_the_smallest_real_model(mirror, nslab, n
 
 
 @pytest.mark.parametrize("name", SOURCES)
+@pytest.mark.slow
 def test_checks_accept_the_solution_and_reject_the_stub_and_each_wrong_answer(name):
     trials = rehearse(read_source(SOURCES[name]))
     assert len(trials) >= 3
@@ -89,6 +95,14 @@ def test_generated_files_are_current():
     assert build.check(COURSE) == []
 
 
+@pytest.mark.slow
+def test_the_library_still_gives_the_stored_runs(mirror):
+    """At once if `nslab build` has confirmed them under this library; otherwise every lab runs at smoke."""
+    report = confirm_runs(COURSE, remember=False)
+    assert report.changed == []
+    assert [line for line in report.unchecked if "unchanged on stand-in data" not in line] == []
+
+
 @pytest.mark.parametrize("name", LABS)
 def test_the_stored_run_is_a_real_one_whose_claims_held(name):
     notebook = read_notebook(COURSE.notebook_path(SOURCES[name]))
@@ -102,6 +116,7 @@ def test_the_stored_run_is_a_real_one_whose_claims_held(name):
 
 
 @pytest.mark.parametrize("name", TRAIN_NOTHING)
+@pytest.mark.slow
 def test_nbval_reproduces_the_stored_outputs(name):
     flags = [
         "--nbval-lax",

@@ -27,7 +27,8 @@ def student_notebook(course: Course, source: Path, *, solved: bool = False) -> N
 
 def published_notebook(course: Course, source: Path) -> Notebook:
     """A source's notebook, with whatever run is stored for it."""
-    notebook, path = student_notebook(course, source), course.notebook_path(source)
+    notebook = student_notebook(course, source)
+    path = course.notebook_path(source)
     stored = path.exists() and source not in course.assignments().values()
     return with_outputs_of(notebook, read_notebook(path)) if stored else notebook
 
@@ -39,7 +40,7 @@ def build(course: Course) -> tuple[list[Path], list[str]]:
         changed = _changed(course, notebooks)
         for path, text in changed.items():
             write_atomically(path, text)
-    return list(changed), _beyond_building(course, notebooks)
+    return list(changed), _left_for_the_author(course, notebooks)
 
 
 def store_run(course: Course, source: Path, executed: Notebook, seed: int, measures: dict[str, Any]) -> None:
@@ -56,33 +57,39 @@ def _writing(course: Course) -> FileLock:
 
 
 def check(course: Course) -> list[str]:
-    """Everything that is out of date, each with its remedy."""
+    """The generated files that are out of date, each with its remedy. `confirming` looks into the stored runs."""
     notebooks = _published(course)
     drift = [
         f"{path} is not what its source gives; run `nslab build`" for path in _changed(course, notebooks)
     ]
-    return drift + _beyond_building(course, notebooks)
+    return drift + _left_for_the_author(course, notebooks)
 
 
 def _published(course: Course) -> dict[Path, Notebook]:
-    return {course.notebook_path(s): published_notebook(course, s) for s in course.sources().values()}
+    sources = course.sources().values()
+    return {course.notebook_path(source): published_notebook(course, source) for source in sources}
 
 
 def _changed(course: Course, notebooks: Mapping[Path, Notebook]) -> dict[Path, str]:
+    """The new text of each generated file that does not have it yet."""
     texts = {path: to_text(notebook) for path, notebook in notebooks.items()}
-    by_place = {path.relative_to(course.root).as_posix(): notebook for path, notebook in notebooks.items()}
-    if labs := {place: nb for place, nb in by_place.items() if not place.startswith("assignments/")}:
+    labs = {}
+    for path, notebook in notebooks.items():
+        place = path.relative_to(course.root).as_posix()
+        if not place.startswith("assignments/"):
+            labs[place] = notebook
+    if labs:
         texts[course.root / "docs" / "results.md"] = results_page(labs)
     return {path: text for path, text in texts.items() if not path.exists() or read_text(path) != text}
 
 
-def _beyond_building(course: Course, notebooks: Mapping[Path, Notebook]) -> list[str]:
-    stale = [
-        f"{path} has outputs from older code; run `nslab run {path.stem} --store`"
-        for path, notebook in notebooks.items()
-        if "0" in runs(notebook) and "0" not in current_runs(notebook)
-    ]
-    found = [path for path, _ in handouts(course.root / "notebooks").values()]
-    return stale + [
-        f"{path} has no source; delete it, or move it away" for path in found if path not in notebooks
-    ]
+def _left_for_the_author(course: Course, notebooks: Mapping[Path, Notebook]) -> list[str]:
+    """What is out of date, and would still be after a build."""
+    problems = []
+    for path, notebook in notebooks.items():
+        if "0" in runs(notebook) and "0" not in current_runs(notebook):
+            problems.append(f"{path} has outputs from older code; run `nslab run {path.stem} --store`")
+    for path, _ in handouts(course.root / "notebooks").values():
+        if path not in notebooks:
+            problems.append(f"{path} has no source; delete it, or move it away")
+    return problems

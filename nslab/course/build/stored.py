@@ -23,7 +23,8 @@ class UnfitToStore(NslabError):
 
 def notebook_digest(notebook: Notebook) -> str:
     """What stored outputs depend on: the lab's own code, without its comments or its set-up."""
-    return code_digest(*(cell["source"] for cell in code_cells(notebook) if not _NOT_THE_LAB & {*tags(cell)}))
+    cells = [cell for cell in code_cells(notebook) if _NOT_THE_LAB.isdisjoint(tags(cell))]
+    return code_digest(*(cell["source"] for cell in cells))
 
 
 def runs(notebook: Notebook) -> dict[str, dict[str, Any]]:
@@ -43,24 +44,39 @@ def with_outputs_of(notebook: Notebook, other: Notebook) -> Notebook:
     outputs = {cell.get("id"): cell["outputs"] for cell in code_cells(other) if cell.get("execution_count")}
     if runs(other):
         notebook["metadata"]["nslab"]["runs"] = runs(other)
-    if "0" in runs(other):
-        for count, cell in enumerate(code_cells(notebook), start=1):
-            if cell["id"] in outputs:
-                cell.update(execution_count=count, outputs=[_tidy(o, count) for o in outputs[cell["id"]]])
+    if "0" not in runs(other):
+        return notebook
+    for count, cell in enumerate(code_cells(notebook), start=1):
+        if cell["id"] in outputs:
+            cell["execution_count"] = count
+            cell["outputs"] = [
+                _tidy(output, count) for output in outputs[cell["id"]] if not _is_blank(output)
+            ]
     return notebook
 
 
 def with_run(notebook: Notebook, executed: Notebook, seed: int, measures: dict[str, Any]) -> Notebook:
     """The notebook with one more run stored: seed 0's outputs, or another seed's findings."""
-    _refuse_unfit(executed, outputs_too=seed == 0)
+    _refuse_stand_ins(executed)
+    if seed == 0:
+        _refuse_litter(executed)
     record = {"code": notebook_digest(executed), **measures}
     if record["code"] != notebook_digest(notebook):
         raise UnfitToStore("the lab's code changed while it ran; run it again")
-    if seed:
+    if seed == 0:
+        records = current_runs(notebook)
+        shown = executed
+    else:
         record["findings"] = displayed(executed, FINDING_MIME)
-    kept = runs(notebook) if seed else current_runs(notebook)
-    metadata = {"nslab": {"runs": kept | {str(seed): record}}}
-    return with_outputs_of(notebook, (notebook if seed else executed) | {"metadata": metadata})
+        records = runs(notebook)
+        shown = notebook
+    metadata = {"nslab": {"runs": records | {str(seed): record}}}
+    return with_outputs_of(notebook, shown | {"metadata": metadata})
+
+
+def _is_blank(output: dict[str, Any]) -> bool:
+    """What a download's progress leaves behind."""
+    return output.get("data") in ({"text/plain": ""}, {"text/plain": []})
 
 
 def _tidy(output: dict[str, Any], count: int) -> dict[str, Any]:
@@ -73,17 +89,24 @@ def _tidy(output: dict[str, Any], count: int) -> dict[str, Any]:
     return output
 
 
-def _refuse_unfit(executed: Notebook, *, outputs_too: bool) -> None:
+def _refuse_stand_ins(executed: Notebook) -> None:
     origins = displayed(executed, SUMMARY_MIME)[-1]["data"]
-    if missing := [name for name, origin in origins.items() if origin == "builtin"]:
+    missing = [name for name, origin in origins.items() if origin == "builtin"]
+    if missing:
         raise UnfitToStore(f"the run lacked real data ({', '.join(missing)}); see `nslab data fetch`")
+
+
+def _refuse_litter(executed: Notebook) -> None:
+    """Published outputs hold no warning, and no path of the author's machine."""
     folders = {Path.home(), Path.cwd(), Path(sys.prefix), Path(tempfile.gettempdir())}
-    local = "|".join(re.escape(json.dumps(str(folder))[1:-1]) for folder in folders if folder.name)
-    for number, cell in enumerate(executed["cells"] if outputs_too else [], start=1):
+    as_in_json = [json.dumps(str(folder))[1:-1] for folder in folders if folder.name]
+    local = "|".join(map(re.escape, as_in_json))
+    for number, cell in enumerate(executed["cells"], start=1):
         for output in cell.get("outputs", []):
-            text = json.dumps(output | {"data": {**output.get("data", {}), "image/png": ""}})
             if output.get("name") == "stderr":
                 warning = " ".join("".join(output["text"]).split())[:200]
                 raise UnfitToStore(f"cell {number} wrote to stderr ({warning}); mend that first")
+            without_pictures = output.get("data", {}) | {"image/png": ""}
+            text = json.dumps(output | {"data": without_pictures})
             if re.search(rf"(?<![\w<])({local})[/\\]", text):
                 raise UnfitToStore(f"cell {number} shows a path on this machine; remove that first")

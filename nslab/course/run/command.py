@@ -11,7 +11,7 @@ from nslab.course.run.execute import NOT_CHECKED, Execution, execute
 from nslab.course.run.options import Options
 from nslab.course.run.preparing import declared_parameters
 from nslab.course.run.result_file import refuse_other_work
-from nslab.course.run.storing import store
+from nslab.course.run.storing import store, traces_to_store
 from nslab.errors import InputError, NslabError
 from nslab.lab.records import PASSED
 
@@ -58,6 +58,8 @@ def _run_one(job: Job, options: Options) -> str:
     declared = declared_parameters(notebook, options.parameters)
     announced = {name: options.parameters[name] for name in declared}
     _announce(job, announced)
+    course = Course(options.course or Path())
+    traces = traces_to_store(course, job.path.stem) if options.store else {}
     with tempfile.TemporaryDirectory() as no_checkpoints:  # a stored time is that of training from the start
         environment = {"NSLAB_CHECKPOINTS": no_checkpoints} if options.store else {}
         origin = str(job.path.resolve())
@@ -74,7 +76,7 @@ def _run_one(job: Job, options: Options) -> str:
         print(f"  {line}", flush=True)
     if options.store:
         try:
-            store(Course.at(options.course or Path()), job.path.stem, execution, options.seed)
+            store(course, job.path.stem, execution, options.seed, traces)
         except UnfitToStore as refusal:
             return f"not stored, because {refusal}"
     return ""

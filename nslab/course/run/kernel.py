@@ -11,9 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from nslab.course.ipynb import KERNELSPEC
-from nslab.files import write_atomically
-
-_FOLDER_VARIABLES = ("NSLAB_CACHE", "NSLAB_CHECKPOINTS", "NSLAB_DATA_MIRROR")
+from nslab.files import folder_settings, write_atomically
 
 
 @contextmanager
@@ -41,10 +39,7 @@ def own_kernel(environment: Mapping[str, str]) -> Iterator[None]:
 
 def _kernel_variables(environment: Mapping[str, str]) -> dict[str, str]:
     variables = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
-    for name in _FOLDER_VARIABLES:
-        folder = os.environ.get(name)
-        if folder and "://" not in folder:  # made absolute, because the kernel starts in another folder
-            variables[name] = str(Path(folder).expanduser().resolve())
+    variables.update(folder_settings())
     variables.update(environment)
     return {name: value.replace("$", "$$") for name, value in variables.items()}  # Jupyter fills in $NAME
 
