@@ -16,7 +16,8 @@ class CheckFailed(AssertionError):
 
     def __init__(self, problem: str, details: Mapping[str, str]) -> None:
         super().__init__("\n".join([problem, *(f"{label}: {value}" for label, value in details.items())]))
-        self.problem, self.details = problem, dict(details)
+        self.problem = problem
+        self.details = dict(details)
 
 
 def expect(

@@ -106,7 +106,7 @@ def _train(trainer: Trainer[Any], keeper: CheckpointKeeper | None, report: Calla
         if keeper:
             keeper.save(files)
 
-    with files_read() as files, first_interrupt_deferred() as interrupt:
+    with files_read(watch=keeper is not None) as files, first_interrupt_deferred() as interrupt:
         next_report = time.monotonic() + REPORT_SECONDS
         next_save = time.monotonic() + SAVE_SECONDS
         try:

@@ -11,6 +11,7 @@ import torch
 
 from nslab.kernels import Forest
 from nslab.structures import Tree
+from nslab.training.identity.code import Unrecognisable
 from nslab.training.identity.values import digest
 from tests.support.experiments import NOTEBOOK, notebook
 from tests.support.files import ROOT
@@ -99,3 +100,9 @@ def test_the_digest_is_the_same_in_a_process_that_orders_sets_differently():
     environment = os.environ | {"PYTHONHASHSEED": "12345"}
     there = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, env=environment, text=True)
     assert there.strip() == digest(notebook().experiment)
+
+
+def test_what_cannot_be_hashed_is_named():
+    cell = notebook("import torch\nghost = torch.ones(2, device='meta')\nf = lambda: ghost")
+    with pytest.raises(Unrecognisable, match="when `ghost` changes"):
+        digest(cell.f)

@@ -96,7 +96,8 @@ def part_read(value: Any, attribute: str | None) -> Any:
 def _own_module(name: str) -> Iterator[tuple[str, ModuleType]]:
     with suppress(ImportError, ValueError):
         package = importlib.util.find_spec(name.partition(".")[0])
-        places = [package.origin] if package and package.has_location else []
-        places += list(package.submodule_search_locations or ()) if package else []
-        if any(not is_installed(str(place)) for place in places):
+        if package is None:
+            return
+        places = [package.origin] if package.has_location else package.submodule_search_locations
+        if any(not is_installed(str(place)) for place in places or ()):
             yield name, importlib.import_module(name)

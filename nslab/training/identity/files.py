@@ -15,7 +15,8 @@ Files = dict[str, str | None]
 """A hash for each path, or None if there was nothing there."""
 
 _CODE = (".py", ".pyc", ".nbi", ".nbc")
-_watches: list[tuple[Files, set[str]]] = []
+_watches: dict[int, tuple[Files, set[str]]] = {}
+"""For each run in progress, what it has read and what it has written."""
 
 
 def contents_digest(path: str) -> str | None:
@@ -29,15 +30,18 @@ def contents_digest(path: str) -> str | None:
 
 
 @contextmanager
-def files_read() -> Iterator[Files]:
+def files_read(*, watch: bool) -> Iterator[Files]:
     """Collects each file as it is when first read, unless the run has written it itself."""
-    _listen()
     read: Files = {}
-    _watches.append((read, set()))
+    if not watch:
+        yield read
+        return
+    _listen()
+    _watches[id(read)] = (read, set())
     try:
         yield read
     finally:
-        _watches.pop()
+        del _watches[id(read)]
 
 
 @functools.cache
@@ -53,7 +57,7 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     is_import = "importlib" in sys._getframe(1).f_code.co_filename
     if is_import or is_installed(path) or path.endswith(_CODE) or path.startswith(("/proc/", "/sys/")):
         return
-    for read, written in list(_watches):
+    for read, written in list(_watches.values()):
         if event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
             written.add(path)
         elif path not in read and path not in written:

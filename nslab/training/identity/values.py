@@ -82,7 +82,12 @@ def _walk(root: Any, name: str, seen: dict[int, tuple[int, Any]]) -> Iterator[tu
         else:
             seen[id(value)] = len(seen), value  # held, so that no other object takes its id
             yield name, kind.__name__
-            pending.append((_parts(value, name), name))
+            try:
+                pending.append((_parts(value, name), name))
+            except Unrecognisable:
+                raise
+            except Exception as error:  # a lock, a generator, a tensor with no values
+                raise Unrecognisable(f"there is no telling when {name} changes ({error})") from None
 
 
 def _parts(value: Any, name: str) -> tuple[Any, ...]:
@@ -120,7 +125,7 @@ def _parts(value: Any, name: str) -> tuple[Any, ...]:
         return (value.func,)
     if "__wrapped__" in getattr(value, "__dict__", ()) and not is_own(type(value).__module__):
         return (value.__wrapped__,)  # under a cache or a compiler
-    return _pickled(value, name)
+    return _pickled(value)
 
 
 def _function(function: FunctionType) -> tuple[Any, ...]:
@@ -146,14 +151,11 @@ def _version(module: str) -> tuple[str, str]:
     return module, str(vars(package).get("__version__")) if package else ""
 
 
-def _pickled(value: Any, name: str) -> tuple[Any, ...]:
+def _pickled(value: Any) -> tuple[Any, ...]:
     """Any other object is what pickling it would save, less what it merely caches."""
     kind = type(value)
-    try:
-        reducer = cloudpickle.Pickler.dispatch_table.get(kind)
-        reduced = reducer(value) if reducer else value.__reduce_ex__(4)
-    except Exception as error:
-        raise Unrecognisable(f"there is no telling when {name} changes ({error})") from None
+    reducer = cloudpickle.Pickler.dispatch_table.get(kind)
+    reduced = reducer(value) if reducer else value.__reduce_ex__(4)
     if isinstance(reduced, str):
         return (reduced,)
     build, arguments, state, items, pairs = (*reduced, None, None, None)[:5]

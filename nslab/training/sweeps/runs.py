@@ -4,7 +4,7 @@ import json
 import logging
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -65,8 +65,7 @@ class Arithmetic:
 def run(experiment: Experiment, point: Point, arithmetic: Arithmetic, portable: bool) -> Outcome:
     """A `portable` outcome is fit to be kept or sent. A result of the wrong form is raised, not returned."""
     seed_everything(point["seed"])
-    watching_files = files_read() if portable else nullcontext(Files())
-    with arithmetic.applied(), watching_files as files, _stand_ins_loaded() as stand_ins:
+    with arithmetic.applied(), files_read(watch=portable) as files, _stand_ins_loaded() as stand_ins:
         try:
             measured = experiment(**point)
         except (Exception, SystemExit) as error:
