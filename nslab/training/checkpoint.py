@@ -29,6 +29,9 @@ class Checkpoint:
     optimizer: dict[int, dict[str, Tensor]]
     """Each parameter's running averages. Empty once the run is finished."""
     scaler: dict[str, Any]
+    attributes: dict[str, Any]
+    attribute_tensors: list[Tensor]
+    """These two hold the model's other attributes that training has changed, as `pack_attributes` gives them."""
 
     def save(self, path: Path) -> None:
         tensors = {"losses": self.losses}
@@ -37,9 +40,17 @@ class Checkpoint:
         for index, state in self.optimizer.items():
             for name, tensor in state.items():
                 tensors[f"optimizer/{index}/{name}"] = tensor
+        for number, tensor in enumerate(self.attribute_tensors):
+            tensors[f"attributes/{number}"] = tensor
         # Copies, because safetensors refuses tied weights.
         tensors = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-        about = {"format": FORMAT, "identity": self.identity, "files": self.files, "scaler": self.scaler}
+        about = {
+            "format": FORMAT,
+            "identity": self.identity,
+            "files": self.files,
+            "scaler": self.scaler,
+            "attributes": self.attributes,
+        }
         about["checksum"] = _checksum(about, tensors)
         write_atomically(path, safetensors.torch.save(tensors, {"nslab": json.dumps(about)}))
 
@@ -53,7 +64,7 @@ class Checkpoint:
             if about["format"] > FORMAT:
                 raise InputError(f"{path.name} was written by a newer nslab")
             if about["format"] == 1:
-                about |= {"identity": "", "files": {}}
+                about |= {"identity": "", "files": {}, "attributes": {}}
             elif about.pop("checksum") != _checksum(about, tensors):
                 raise damaged
             return _assembled(about, tensors)
@@ -64,15 +75,25 @@ class Checkpoint:
 def _assembled(about: dict[str, Any], tensors: dict[str, Tensor]) -> Checkpoint:
     weights = {}
     optimizer: dict[int, dict[str, Tensor]] = {}
+    numbered = {}
     for key, tensor in tensors.items():
         kind, _, name = key.partition("/")
         if kind == "weights":
             weights[name] = tensor
+        elif kind == "attributes":
+            numbered[int(name)] = tensor
         elif kind == "optimizer":
             index, _, average = name.partition("/")
             optimizer.setdefault(int(index), {})[average] = tensor
     return Checkpoint(
-        about["identity"], about["files"], tensors["losses"], weights, optimizer, about["scaler"]
+        identity=about["identity"],
+        files=about["files"],
+        losses=tensors["losses"],
+        weights=weights,
+        optimizer=optimizer,
+        scaler=about["scaler"],
+        attributes=about["attributes"],
+        attribute_tensors=[numbered[number] for number in sorted(numbered)],
     )
 
 

@@ -125,7 +125,7 @@ def _train(trainer: Trainer[Any], keeper: CheckpointKeeper | None, report: Calla
             if interrupt.is_set():
                 raise KeyboardInterrupt
         except KeyboardInterrupt:
-            if not trainer.half_updated:
+            if trainer.phase != "update":
                 save()
             raise
 

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from nslab.errors import InputError
+from nslab.training.attributes import attributes_of, pack_attributes, restore_attributes
 from nslab.training.batches import Batches
 from nslab.training.checkpoint import Checkpoint
 from nslab.training.identity.code import Unrecognisable
@@ -26,10 +27,14 @@ class CheckpointKeeper:
         self.trainer = trainer
         self.name = name
         data = Named("the batches", self._data())
-        weights = trainer.model.state_dict()
         self._code_at_start = self._code()
-        run = (Trainer, trainer.settings, data, list(weights.items()), self._code_at_start)
-        self.identity = identity(run, trainer.device)
+        self._attributes_at_start = self._attribute_digests()
+        weights = list(trainer.model.state_dict().items())
+        frozen = [not weight.requires_grad for weight in trainer.weights]
+        model = (weights, frozen, self._attributes_at_start)
+        self.identity = identity(
+            (Trainer, trainer.settings, data, model, self._code_at_start), trainer.device
+        )
         stem = re.sub(r"\W+", "-", name)[:60]
         self.path = folder / f"{stem}-{self.identity[:16]}.safetensors"
         self.saved_step = 0
@@ -44,13 +49,23 @@ class CheckpointKeeper:
             return [digest(trainer.batch_at(step)) for step in range(trainer.settings.steps)]
         return list(trainer.batches)
 
-    def _code(self) -> list[tuple[str, str]]:
-        """The model, the loss and all that they read, apart from the numbers that a checkpoint holds."""
+    def _model_parts(self) -> list[Any]:
+        """A walk stops at these, since the weights and the attributes are accounted for by themselves."""
         model = self.trainer.model
-        trained = model.state_dict(keep_vars=True).values()
-        frozen = [not weight.requires_grad for weight in self.trainer.weights]
-        code = (Named("the loss", self.trainer.loss), Named("the model", (model, frozen)))
-        return digests_by_name(code, ignoring=trained)
+        return [*model.modules(), *model.state_dict(keep_vars=True).values()]
+
+    def _code(self) -> list[tuple[str, str]]:
+        """The loss, the model's classes, and all that they read."""
+        classes = [type(module) for module in self.trainer.model.modules()]
+        code = (Named("the loss", self.trainer.loss), Named("the model", classes))
+        return digests_by_name(code, ignoring=self._model_parts())
+
+    def _attribute_digests(self) -> dict[str, str]:
+        parts = self._model_parts()
+        return {
+            name: digest(Named(f"the model's `{name}`", value), ignoring=parts)
+            for name, value in attributes_of(self.trainer.model).items()
+        }
 
     def restore(self) -> None:
         if not self.path.exists():
@@ -61,10 +76,14 @@ class CheckpointKeeper:
             log.warning(f"The checkpoint {error}. Training starts again.")
             return
         same_files = all(contents_digest(path) == then for path, then in saved.files.items())
-        if saved.identity != self.identity or not same_files or not self._repeats(float(saved.losses[0])):
+        if saved.identity != self.identity or not same_files:
+            return
+        # A model whose attributes change with each loss cannot be asked for one more.
+        if not saved.attributes and not self._repeats(float(saved.losses[0])):
             return
         trainer = self.trainer
         trainer.model.load_state_dict(saved.weights)
+        restore_attributes(trainer.model, saved.attributes, saved.attribute_tensors)
         trainer.optimizer.load_state_dict(trainer.optimizer.state_dict() | {"state": saved.optimizer})
         if saved.scaler:
             trainer.scaler.load_state_dict(saved.scaler)
@@ -88,29 +107,41 @@ class CheckpointKeeper:
         trainer = self.trainer
         if not self._saving or trainer.done == self.saved_step:
             return
-        if effect := self._side_effect():
-            self._give_up(
-                f"{self.name} has no checkpoint: training changes {effect}, and loading one would not."
-            )
-            return
-        optimizer = {} if trainer.finished else trainer.optimizer.state_dict()["state"]
-        losses = trainer.losses[: trainer.done]
-        weights = trainer.model.state_dict()
-        scaler = trainer.scaler.state_dict()
         try:
-            Checkpoint(self.identity, files | self._files, losses, weights, optimizer, scaler).save(self.path)
+            self._require_no_side_effect()
+            about, tensors = pack_attributes(attributes_of(trainer.model), self._changed_attributes())
+        except Unrecognisable as error:
+            self._give_up(f"{self.name} has no checkpoint: {error}.")
+            return
+        has_buffers = next(trainer.model.buffers(), None) is not None
+        if trainer.phase == "loss" and (about or has_buffers):  # the interrupted step may have changed them
+            return
+        checkpoint = Checkpoint(
+            identity=self.identity,
+            files=files | self._files,
+            losses=trainer.losses[: trainer.done],
+            weights=trainer.model.state_dict(),
+            optimizer={} if trainer.finished else trainer.optimizer.state_dict()["state"],
+            scaler=trainer.scaler.state_dict(),
+            attributes=about,
+            attribute_tensors=tensors,
+        )
+        try:
+            checkpoint.save(self.path)
         except OSError as error:
             self._give_up(f"Checkpoints cannot be written ({error.strerror}). Training goes on without them.")
             return
         self.saved_step = trainer.done
 
-    def _side_effect(self) -> str:
-        """The name of something that training has changed besides the weights, such as a list or a counter."""
-        try:
-            code = self._code()
-        except Unrecognisable:
-            return "what its code reads"
-        return next((before[0] for before, now in zip(self._code_at_start, code) if before != now), "")
+    def _require_no_side_effect(self) -> None:
+        for (name, before), (_, now) in zip(self._code_at_start, self._code()):
+            if before != now:
+                raise Unrecognisable(f"training changes {name}, and loading a checkpoint would not")
+
+    def _changed_attributes(self) -> list[str]:
+        before = self._attributes_at_start
+        now = self._attribute_digests()
+        return [name for name in before | now if before.get(name) != now.get(name)]
 
     def _give_up(self, message: str) -> None:
         log.warning(message)

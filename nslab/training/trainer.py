@@ -1,7 +1,7 @@
 """One step of training. It is a function of the seed and its own number, so a run can resume exactly."""
 
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -49,20 +49,18 @@ class Trainer(Generic[Model]):
         self.scaler = torch.amp.GradScaler(device.type, enabled=scaled)
         self.losses = torch.zeros(settings.steps, device=device)  # read rarely, so that a GPU need not wait
         self.done = 0
-        self.half_updated = False
-        """Whether the step in progress may already have changed the model."""
-        self._has_buffers = next(model.buffers(), None) is not None
+        self.phase: Literal["between steps", "loss", "update"] = "between steps"
 
     @property
     def finished(self) -> bool:
         return self.done == self.settings.steps
 
     def step(self) -> None:
-        self.half_updated = self._has_buffers  # running statistics move in the forward pass
+        self.phase = "loss"
         loss = self.loss_at(self.done)
         self.optimizer.zero_grad()
         self.scaler.scale(loss).backward()
-        self.half_updated = True
+        self.phase = "update"
         if self.settings.clip is not None:
             self.scaler.unscale_(self.optimizer)
             nn.utils.clip_grad_norm_(self.weights, self.settings.clip, foreach=self.device.type != "mps")
@@ -71,7 +69,7 @@ class Trainer(Generic[Model]):
         self.scaler.update()
         self.losses[self.done] = loss.detach()
         self.done += 1
-        self.half_updated = False
+        self.phase = "between steps"
 
     def batch_at(self, step: int) -> Batch:
         seed_everything(self.settings.seed, step)

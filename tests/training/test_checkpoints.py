@@ -251,10 +251,7 @@ def test_a_subclass_of_batches_is_known_by_what_it_gives(tmp_path):
     ("definition", "reason"),
     [
         ("seen = []\nloss = lambda m, x: seen.append(1) or penalised(m, x, len(seen))", "changes `seen`"),
-        (
-            "def loss(m, x):\n    m.calls = getattr(m, 'calls', 0) + 1\n    return penalised(m, x, m.calls)",
-            "changes the model",
-        ),
+        ("loss = lambda m, x: setattr(m, 'last', {m}) or penalised(m, x, 0)", "changes the model's `last`"),
         (
             "ones = (1 for _ in range(99))\nloss = lambda m, x: penalised(m, x, next(ones))",
             "when `ones` changes",
@@ -299,3 +296,56 @@ def test_a_newer_checkpoint_is_not_taken_for_a_damaged_one(tmp_path, monkeypatch
         train(tmp_path)
     with pytest.raises(InputError, match="newer nslab"):
         Checkpoint.load(next(tmp_path.iterdir()))
+
+
+class Remembering(nn.Module):
+    """It counts its calls, carries a state from step to step, and keeps its last scores to be drawn."""
+
+    def __init__(self, log):
+        super().__init__()
+        self.rnn = nn.GRU(1, 3)
+        self.log = log
+        self.calls = 0
+
+    def forward(self, x):
+        self.calls += 1
+        output, state = self.rnn(x, getattr(self.rnn, "carried", None))
+        self.rnn.carried = state.detach()
+        self.scores = {("step", self.calls): output}
+        self.log.append(self.calls)
+        return output.square().sum() * self.calls
+
+
+def test_what_training_changes_on_the_model_is_saved_with_it(tmp_path):
+    def run(folder, log, **options):
+        batches = [(torch.ones(2, 1),)]
+        return fit(
+            lambda: Remembering(log), batches, lambda m, x: m(x), SETTINGS, checkpoints=folder, **options
+        )
+
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path, [], callbacks=interrupt_at(7))
+    straight = run(None, [])
+    for restored in (7, 12):
+        log = []
+        again = run(tmp_path, log)
+        assert again.restored == restored and same_weights(again, straight)
+        assert log == list(range(1, 13)) and again.model.calls == 12
+        assert torch.equal(again.model.scores["step", 12], straight.model.scores["step", 12])
+
+
+def test_a_hook_or_a_shared_layer_makes_another_model(tmp_path):
+    def build(hook=None, shared=False):
+        first, second = nn.Linear(1, 1), nn.Linear(1, 1)
+        second.load_state_dict(first.state_dict())
+        if hook:
+            second.register_full_backward_hook(hook)
+        return nn.Sequential(first, first if shared else second)
+
+    def restored(**options):
+        batches = [(torch.ones(1),)]
+        return fit(
+            lambda: build(**options), batches, lambda m, x: m(x).sum(), SETTINGS, checkpoints=tmp_path
+        ).restored
+
+    assert [restored(), restored(), restored(shared=True), restored(hook=lambda *_: None)] == [0, 12, 0, 0]

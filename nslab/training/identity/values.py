@@ -49,14 +49,14 @@ def identity(value: Any, device: torch.device) -> str:
     return digest((value, software(), device.type))
 
 
-def digest(value: Any) -> str:
+def digest(value: Any, ignoring: Iterable[Any] = ()) -> str:
     """Changes if `value` could behave differently. Raises `Unrecognisable` if there is no telling."""
-    return hashlib.sha256(repr(digests_by_name(value)).encode()).hexdigest()
+    return hashlib.sha256(repr(digests_by_name(value, ignoring)).encode()).hexdigest()
 
 
 def digests_by_name(root: Any, ignoring: Iterable[Any] = ()) -> list[tuple[str, str]]:
     """A hash for each stretch of the walk that lies under one name. Two such lists show what has changed."""
-    seen = {id(value): (-1, value) for value in (*SHARED_GENERATORS, *ignoring)}
+    seen = {id(value): (number, value) for number, value in enumerate([*SHARED_GENERATORS, *ignoring])}
     stretches: list[tuple[str, Any]] = []
     for name, text in _walk(root, "the code", seen):
         if not stretches or stretches[-1][0] != name:
