@@ -86,7 +86,7 @@ def test_a_worker_is_refused_only_if_it_differs_in_the_layers_that_it_will_run(e
 
 @pytest.mark.slow
 def test_a_worker_whose_nslab_cannot_load_our_tasks_is_refused(empty_cluster, library_copy):
-    (library_copy / "cluster.py").write_text("")
+    (library_copy / "library.py").write_text("")
     with (
         worker_with(library_copy, empty_cluster),
         pytest.raises(NslabError, match="cannot load this nslab"),

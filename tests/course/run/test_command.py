@@ -34,6 +34,7 @@ def test_parameters_reach_the_notebook(course, nslab):
         ),
     ],
 )
+@pytest.mark.usefixtures("no_traces")
 def test_a_failure_names_the_notebook_the_cell_and_the_error(course, nslab, code, cause):
     append_cell(course, code)
     status, printed = nslab("run", "all", "--store")
@@ -54,12 +55,11 @@ import torch
 from nslab.training import loop
 
 loop.SAVE_SECONDS, loop.REPORT_SECONDS = -1e9, 0
-steps = []
 
 def loss(model, x):
-    steps.append(None)
-    if len(steps) == 9 and not os.path.exists("killed"):
-        open("killed", "w").close()
+    with open("calls", "a") as calls:
+        calls.write(".")
+    if os.path.getsize("calls") == 6:
         os._exit(1)
     return (torch.dropout(model(x), 0.5, True) - working.factorial(3)).square().sum()
 

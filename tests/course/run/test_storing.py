@@ -64,6 +64,7 @@ def test_stored_outputs_survive_prose_and_go_stale_with_code(course, nslab):
         ("from nslab import data\ndata.load_miniscan_answers('builtin')", "lacked real data (miniscan)"),
     ],
 )
+@pytest.mark.usefixtures("no_traces")
 def test_an_unfit_run_is_not_stored(course, nslab, code, cause):
     append_cell(course, code)
     status, printed = nslab("run", "01a", "--store")
