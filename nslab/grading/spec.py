@@ -41,6 +41,7 @@ class Limits:
 @dataclass(frozen=True)
 class ExerciseSpec:
     name: str
+    title: str
     stub: str
     tests: list[SourceTest]
     """The visible test, and then the hidden ones."""
@@ -53,6 +54,7 @@ class ExerciseSpec:
 @dataclass(frozen=True)
 class AssignmentSpec:
     name: str
+    title: str
     seed: int
     limits: Limits
     exercises: list[ExerciseSpec]
@@ -76,9 +78,10 @@ class AssignmentSpec:
         exercises = []
         for exercise in source.exercises:
             stub = statements_of(exercise.stub)[0]
-            exercises.append(ExerciseSpec(exercise.name, stub.code, exercise.tests))
+            exercises.append(ExerciseSpec(exercise.name, exercise.title, stub.code, exercise.tests))
         return AssignmentSpec(
             name=source.name,
+            title=source.title,
             seed=seed,
             limits=limits,
             exercises=exercises,
@@ -99,7 +102,9 @@ class AssignmentSpec:
     def digest(self) -> str:
         """A hash of everything of the instructor's that can change a score. Prose and rubrics cannot."""
         fields = asdict(self)
-        del fields["questions"], fields["handout_cells"]
+        del fields["questions"], fields["handout_cells"], fields["title"]
+        for exercise in fields["exercises"]:
+            del exercise["title"]
         return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()
 
     def to_json(self) -> str:
@@ -116,7 +121,7 @@ class AssignmentSpec:
 
 def _exercise_from_record(record: dict[str, Any]) -> ExerciseSpec:
     tests = [SourceTest(**test) for test in record["tests"]]
-    return ExerciseSpec(record["name"], record["stub"], tests)
+    return ExerciseSpec(**record | {"tests": tests})
 
 
 def _tagged_statements(handout: Notebook, wanted: set[str]) -> list[str]:

@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 
 from nslab.course.source.cells import BEGIN, END, Malformed, SourceCell, parse_at
-from nslab.course.source.points import SourceTest, read_tests
+from nslab.course.source.headings import Heading
+from nslab.course.source.points import SourceTest, read_tests, require_stated_points
 
 STUB = "raise NotImplementedError  # your code here"
 
@@ -13,6 +14,8 @@ STUB = "raise NotImplementedError  # your code here"
 @dataclass(frozen=True)
 class SourceExercise:
     name: str
+    title: str
+    """That of the heading above it, less its time and points; or else its name."""
     marked: str
     """The cell as it was written, with its solution markers."""
     solved: str
@@ -31,7 +34,9 @@ class SourceExercise:
         return sum(test.points for test in self.tests)
 
 
-def read_exercise(cell: SourceCell, followers: list[SourceCell], graded: bool) -> SourceExercise:
+def read_exercise(
+    cell: SourceCell, followers: list[SourceCell], heading: Heading | None, graded: bool
+) -> SourceExercise:
     """`followers` are the check, hints, wrong, right and hidden cells after the exercise's own."""
 
     def of_kind(kind: str) -> list[SourceCell]:
@@ -53,8 +58,12 @@ def read_exercise(cell: SourceCell, followers: list[SourceCell], graded: bool) -
     hints = []
     for follower in of_kind("hints"):
         hints += _hints(follower)
+    tests = read_tests(name, checks + hidden) if graded else []
+    if graded and heading:
+        require_stated_points(heading, name, tests)
     return SourceExercise(
         name=name,
+        title=heading.title if heading else name,
         marked=cell.text,
         solved=solved,
         stub=stub,
@@ -63,7 +72,7 @@ def read_exercise(cell: SourceCell, followers: list[SourceCell], graded: bool) -
         wrong=[follower.text for follower in wrong],
         right=[follower.text for follower in right],
         hidden=[follower.text for follower in hidden],
-        tests=read_tests(name, checks + hidden) if graded else [],
+        tests=tests,
     )
 
 

@@ -1,11 +1,13 @@
 """What an assignment's source has that a lab's has not: tests and written questions, with their points."""
 
 import ast
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from nslab.course.source.cells import Malformed, SourceCell
+from nslab.course.source.headings import Heading
 from nslab.course.source.python_code import global_names, trains
 
 _GRADES_COLUMNS = ("student", "score", "max_score", "status", "notes")
@@ -31,6 +33,11 @@ class SourceQuestion:
     rubric: str
     points: float
 
+    @property
+    def title(self) -> str:
+        first_line = self.text.partition("\n")[0]
+        return Heading(first_line.lstrip("# ")).title
+
 
 def read_tests(exercise: str, cells: list[SourceCell]) -> list[SourceTest]:
     """The tests in an exercise's check cell and hidden cells."""
@@ -42,6 +49,16 @@ def read_tests(exercise: str, cells: list[SourceCell]) -> list[SourceTest]:
     if len(visible) != 1 or len(functions) < len(tests):
         raise Malformed(cells[0].line, f"`{exercise}` needs one visible test, and a new name for each test")
     return tests
+
+
+def require_stated_points(heading: Heading, exercise: str, tests: list[SourceTest]) -> None:
+    """Students are told the heading's points, and get the tests'."""
+    total = sum(test.points for test in tests)
+    if heading.points is not None and not math.isclose(heading.points, total):
+        raise Malformed(
+            heading.line,
+            f"the heading says {heading.points:g} points, but the tests of `{exercise}` add up to {total:g}",
+        )
 
 
 def _tests_in(cell: SourceCell, exercise: str) -> Iterator[SourceTest]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from nslab.course.source.cells import MARKDOWN, ONLY_IN_ASSIGNMENTS, Malformed, SourceCell, read_cells
 from nslab.course.source.exercise import SourceExercise, read_exercise
+from nslab.course.source.headings import exercise_headings
 from nslab.course.source.leaks import refuse_copies, refuse_stray_markers
 from nslab.course.source.points import SourceQuestion, read_question, refuse_ungradable
 from nslab.errors import InputError
@@ -32,6 +33,12 @@ class Source:
     name: str
     parts: list[Part]
     graded: bool
+
+    @property
+    def title(self) -> str:
+        opening = self.parts[0]
+        assert isinstance(opening, SourceCell)
+        return opening.text.partition("\n")[0].lstrip("# ")
 
     @property
     def exercises(self) -> list[SourceExercise]:
@@ -78,10 +85,11 @@ def _require_opening(cells: list[SourceCell], graded: bool) -> None:
 def _parts(cells: list[SourceCell], graded: bool) -> list[Part]:
     parts: list[Part] = []
     names = set()
+    headings = exercise_headings(cells)
     for first, *followers in _groups(cells):
         part: SourceExercise | SourceQuestion
         if first.kind == "exercise":
-            part = read_exercise(first, followers, graded)
+            part = read_exercise(first, followers, headings.get(first), graded)
         elif first.kind == "written":
             part = read_question(first, followers)
         else:

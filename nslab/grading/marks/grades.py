@@ -12,6 +12,7 @@ from nslab.grading.store import Marks
 
 GRADED = "graded"
 FLAGGED = "flagged"
+UNMARKED = "unmarked"
 UNREADABLE = "unreadable"
 
 
@@ -24,6 +25,11 @@ class Grade:
     comments: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
+    """The doubts that the instructor has not cleared. They are for the instructor's eyes alone."""
+    overruled: dict[str, float] = field(default_factory=dict)
+    """For each exercise with an entered mark, the score that its tests gave."""
+    disputed: list[str] = field(default_factory=list)
+    """The parts on which markers disagree. Their points and comments are not final."""
     outdated: bool = False
     """Some entered mark is for an earlier version of the work."""
 
@@ -37,6 +43,11 @@ class Grade:
         if self.record.unreadable:
             return None
         return sum(points for points in self.points.values() if points is not None)
+
+    @property
+    def unmarked(self) -> list[str]:
+        """The questions that count, and that have no mark yet."""
+        return [part for part, points in self.points.items() if points is None]
 
     @property
     def status(self) -> str:
@@ -114,6 +125,7 @@ def _add_mark(grade: Grade, part: str, entered: dict[str, Any], overruled: Outco
     if entered["mark"] is None or part not in grade.points:
         return
     if overruled is not None:
+        grade.overruled[part] = overruled.score
         grade.notes.append(f"{part}: {format_points(overruled.score)} overruled by an entered mark")
     grade.points[part] = entered["mark"]
     if "answer" in entered and entered["answer"] != grade.record.work_digest(part):

@@ -14,6 +14,8 @@ class Outcome:
     verdicts: list[Verdict]
     """One for each test."""
     score: float = 0.0
+    cells: list[int] = field(default_factory=list)
+    """Which of the submission's code cells hold the answer that was marked, and the helpers that it uses."""
     printed: str = ""
     """By the visible test."""
     errors: list[str] = field(default_factory=list)
