@@ -1,18 +1,9 @@
-"""The pages, and what they count."""
+"""What the class's page counts."""
 
-import re
-
-from nslab.grading.reports.pages import page_names
 from nslab.grading.reports.statistics import Distribution, Mistakes
 from nslab.grading.scoring.results import Outcome
 from nslab.lab.judging import Verdict
 from nslab.lab.records import FAILED, NOT_ATTEMPTED, PASSED
-
-
-def test_feedback_files_have_legal_distinct_names():
-    names = page_names(["ada", "Bo", "bo", "a/b", "a:b", "CON", "..", "é" * 300])
-    assert names["ada"] == "ada.html" and len({name.casefold() for name in names.values()}) == 8
-    assert all(re.fullmatch(r"[\w.-]{1,100}", name) and name != "CON.html" for name in names.values())
 
 
 def test_points_fall_into_three_bands():

@@ -29,6 +29,10 @@ class WrittenAnswer:
     pasted: list[str] = field(default_factory=list)
     """PNGs that are part of the answer itself."""
 
+    @property
+    def is_empty(self) -> bool:
+        return not self.text and not self.pasted
+
 
 def written_answers(cells: list[SubmittedCell], spec: AssignmentSpec) -> dict[str, WrittenAnswer]:
     """By question. Students answer in the answer cell, in the question's, and in new cells before or after."""

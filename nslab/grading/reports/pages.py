@@ -1,7 +1,9 @@
-"""The pages: one for each student, one for the class, and one of written answers. All text is escaped."""
+"""The pages: each student's feedback, the markers' view of each student, and the written answers."""
 
 import re
 from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,12 +13,13 @@ import jinja2
 from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
-from nslab.grading.marks.grades import GRADED, Grade
+from nslab.grading.answers.code_answers import CodeCell
+from nslab.grading.answers.written_answers import WrittenAnswer
+from nslab.grading.marks.grades import Grade
 from nslab.grading.marks.sheets import format_points
-from nslab.grading.reports.statistics import Mistakes, distributions
 from nslab.grading.scoring.results import Outcome
 from nslab.grading.spec import AssignmentSpec
-from nslab.grading.store import Store, digest
+from nslab.grading.store import digest
 from nslab.lab.records import FAILED, PASSED
 
 MAX_NAME_BYTES = 150
@@ -42,46 +45,49 @@ def page_names(students: list[str]) -> dict[str, str]:
     return names
 
 
+@dataclass(frozen=True)
+class Work:
+    """What one student handed in."""
+
+    code: list[CodeCell]
+    """The marked notebook's code cells, as the student typed them."""
+    answers: dict[str, WrittenAnswer]
+    """By question; empty if the submission is unreadable."""
+    uploads: dict[str, str]
+    """For each uploaded file's name, its kept copy, as a POSIX path from the marks folder."""
+
+
 class Pages:
-    """Takes the students one at a time, and counts their mistakes for the class's page."""
+    """Holds one student's work at a time, which `work_of` loads."""
 
-    def __init__(self, spec: AssignmentSpec, store: Store, students: list[str]) -> None:
-        self.spec = spec
-        self.store = store
+    def __init__(
+        self, spec: AssignmentSpec, folder: Path, students: list[str], work_of: Callable[[Grade], Work]
+    ) -> None:
         self.page_names = page_names(students)
-        self.mistakes = Mistakes()
+        self._spec = spec
+        self._folder = folder
+        self._work_of = work_of
 
-    def write_feedback(self, grade: Grade, outcomes: dict[str, Outcome]) -> None:
-        record = grade.record
-        answers = {
-            question: record.written_answer(self.store, question) for question in record.answer_digests
-        }
-        path = self.store.out / "feedback" / self.page_names[grade.name]
-        self._write(path, "feedback.html", grade=grade, outcomes=outcomes, answers=answers)
-        if not record.unreadable:
-            for exercise in self.spec.exercises:
-                self.mistakes.count(exercise, outcomes[exercise.name])
+    def write_student(self, grade: Grade, outcomes: dict[str, Outcome]) -> None:
+        """The student's feedback, and the markers' page of their code."""
+        name = self.page_names[grade.name]
+        values = {"spec": self._spec, "grade": grade, "outcomes": outcomes, "work": self._work_of(grade)}
+        write_page(self._folder / "feedback" / name, "feedback.html", **values)
+        write_page(self._folder / "code" / name, "code.html", **values)
 
-    def write_overviews(self, grades: list[Grade], counted_questions: list[str]) -> None:
-        """The class's page and the page of written answers, once every student has their feedback."""
-        readable = [grade for grade in grades if not grade.record.unreadable]
-        self._write(
-            self.store.out / "class.html",
-            "class.html",
-            grades=grades,
-            readable=readable,
-            distributions=distributions(self.spec, readable, counted_questions),
-            mistakes=self.mistakes,
-            page_names=self.page_names,
-        )
-        if self.spec.questions:
-            self._write(self.store.out / "written.html", "written.html", readable=readable, store=self.store)
+    def write_written(self, grades: list[Grade]) -> None:
+        """Every readable submission's answers, a question at a time."""
+        if self._spec.questions:
+            values = {"spec": self._spec, "grades": grades, "work_of": self._work_of}
+            write_page(self._folder / "written.html", "written.html", **values)
 
-    def _write(self, path: Path, template: str, **values: Any) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        pieces = _templates().get_template(template).generate(spec=self.spec, **values)
-        with path.open("w", encoding="utf-8", errors="replace") as file:
-            file.writelines(pieces)
+
+def write_page(path: Path, template: str, **values: Any) -> None:
+    """Fill in a template, a piece at a time. All text is escaped."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pieces = _templates().get_template(template).generate(**values)
+    with path.open("w", encoding="utf-8", errors="replace", newline="\n") as file:
+        file.writelines(pieces)
 
 
 @cache
@@ -91,7 +97,7 @@ def _templates() -> jinja2.Environment:
         loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
     )
     markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
-    templates.globals |= {"PASSED": PASSED, "FAILED": FAILED, "GRADED": GRADED}
+    templates.globals |= {"PASSED": PASSED, "FAILED": FAILED}
     templates.filters |= {
         "points": format_points,
         "link": lambda name: f"feedback/{quote(name)}",
