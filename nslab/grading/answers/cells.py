@@ -5,21 +5,30 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Output:
-    png: str
-    """In base 64, or empty."""
-    text: str
+    """One output, in each form that the notebook has of it. The other forms are empty."""
+
+    text: str = ""
+    picture: str = ""
+    """In base 64."""
+    html: str = ""
+    markdown: str = ""
+    error: str = ""
 
 
 @dataclass(frozen=True)
 class SubmittedCell:
-    is_code: bool
+    cell_type: str
     source: str
     grade_id: str
     """nbgrader's id, which a copy of the cell keeps."""
     cell_id: str
     outputs: list[Output]
-    attached_pngs: list[str]
-    """In base 64."""
+    attachments: dict[str, str]
+    """Pictures in base 64, by name."""
+
+    @property
+    def is_code(self) -> bool:
+        return self.cell_type == "code"
 
     def has_id(self, wanted: str) -> bool:
         return wanted in (self.grade_id, self.cell_id)

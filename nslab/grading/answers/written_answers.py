@@ -1,97 +1,106 @@
 """Finding a student's written answers, and the results that they discuss."""
 
+import hashlib
+import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from nslab.course.build.assignment_notebook import NO_ANSWER, answer_id
 from nslab.course.source.points import SourceQuestion
+from nslab.grading.answers.blocks import Block, cell_blocks, lasting_part, output_blocks
 from nslab.grading.answers.cells import SubmittedCell
+from nslab.grading.answers.handout import Handout
+from nslab.grading.answers.statements import statements_of
+from nslab.grading.answers.strays import stray_blocks
 from nslab.grading.spec import AssignmentSpec
 
-MAX_ANSWER_CHARACTERS = 20_000
-MAX_PRINTED_CHARACTERS = 4000
-MAX_PICTURES = 3
+MAX_TEXT_CHARACTERS = 20_000
 
-_BASE64_PNG = re.compile(r"iVBORw0KGgo[A-Za-z0-9+/=]{0,2000000}")
-_INLINE_PNG = re.compile(r"\(data:image/png;base64,([A-Za-z0-9+/=]+)\)")  # as Colab pastes a picture
-_COLAB_BADGE = re.compile(r"\[!\[Open in Colab.*")
+_INLINE_PNG = re.compile(r"\(data:image/png;base64,[A-Za-z0-9+/=]+\)")
 
 
 @dataclass
 class WrittenAnswer:
     text: str = ""
+    """The words under the question, in the form by which a released marks folder knows them. Pages show `blocks`."""
     untouched: bool = False
-    """The answer cell is as it was handed out, and nothing was written near it."""
-    figures: list[str] = field(default_factory=list)
-    """PNGs in base 64, from the experiments between the previous question and this one."""
-    printed: str = ""
-    """By the same experiments."""
-    pasted: list[str] = field(default_factory=list)
-    """PNGs that are part of the answer itself."""
+    """The placeholder is still there, and no prose was written outside the cells for answers."""
+    blocks: list[Block] = field(default_factory=list)
+    """The answer, whole."""
+    results: list[Block] = field(default_factory=list)
+    """The outputs of the experiments that lead up to the question."""
+    elsewhere: list[Block] = field(default_factory=list)
+    """What the student wrote away from the question, and could have meant for it."""
 
     @property
     def is_empty(self) -> bool:
-        return not self.text and not self.pasted
+        """Whether there is certainly nothing to mark."""
+        return self.untouched and not self.blocks and not self.elsewhere
+
+    @property
+    def digest(self) -> str:
+        """A hash of all that a marker sees of the answer, or "" if it is empty."""
+        if self.is_empty:
+            return ""
+        sections = [self.blocks, self.results, self.elsewhere]
+        return _hash([lasting_part(blocks) for blocks in sections])
+
+    @property
+    def released_digest(self) -> str:
+        """The digest to which a released marks folder tied this answer's mark."""
+        return "" if self.untouched else _hash([self.text.split()])
 
 
 def written_answers(cells: list[SubmittedCell], spec: AssignmentSpec) -> dict[str, WrittenAnswer]:
-    """By question. Students answer in the answer cell, in the question's, and in new cells before or after."""
-    handout = _Handout(spec)
-    has_stray_prose = any(handout.is_stray_prose(cell) for cell in cells)
-    answers = {}
-    previous_end = 0
-    for question in spec.questions:
-        anchors = [index for index, cell in enumerate(cells) if _belongs_to(question, cell)]
-        if not anchors:
-            answers[question.name] = WrittenAnswer()
-            continue
-        start = anchors[0]
-        end = start + 1
-        while end < len(cells) and not handout.ends_answer(question, cells[end]):
-            end += 1
-        region = cells[start:end]
-        later_copies = [cells[index] for index in anchors if index >= end]
+    """By question. Students answer in the answer cell, in the question's, in new cells, and under another question."""
+    handout = Handout(spec.handout_cells)
+    places = {question: _places(question, cells, spec, handout) for question in spec.questions}
+    taken = {index for indices in places.values() for index in indices}
+    others = [cell for index, cell in enumerate(cells) if index not in taken]
+    strays = stray_blocks(others, spec, handout)
+    has_stray_prose = any(_is_stray_prose(cell, spec, handout) for cell in cells)
+    blocks = {question: _blocks(question, [cells[i] for i in places[question]]) for question in places}
+    all_answers = [shown for answer in blocks.values() for shown in answer]
+    results = _results(cells, places, spec)
 
-        answer = _answer_in(region, later_copies, question)
-        has_placeholder = any(NO_ANSWER in cell.source for cell in region)
-        answer.untouched = has_placeholder and not answer.text and not has_stray_prose
-        _add_results(answer, cells[previous_end:end])
-        answers[question.name] = answer
-        previous_end = end
+    answers = {}
+    for question, indices in places.items():
+        own_cells = [cells[index] for index in indices]
+        text = _text(question, own_cells)
+        has_placeholder = any(NO_ANSWER in cell.source for cell in own_cells)
+        answers[question.name] = WrittenAnswer(
+            text,
+            untouched=has_placeholder and not text and not has_stray_prose,
+            blocks=blocks[question],
+            results=results[question],
+            elsewhere=strays if blocks[question] else strays + all_answers,
+        )
     return answers
 
 
-class _Handout:
-    """Tells the cells that were handed out from those that the student wrote."""
-
-    def __init__(self, spec: AssignmentSpec) -> None:
-        self._questions = spec.questions
-        self._texts = {_comparable(text) for text in spec.handout_cells} - {_comparable(NO_ANSWER)}
-
-    def ends_answer(self, question: SourceQuestion, cell: SubmittedCell) -> bool:
-        """Whether a cell below a question is the next part of the assignment."""
-        if cell.is_code and cell.grade_id:
-            return True
-        for other in self._questions:
-            if other != question and (_asks(other, cell) or cell.grade_id == answer_id(other.name)):
-                return True
-        return _comparable(cell.source) in self._texts and not _asks(question, cell)
-
-    def is_stray_prose(self, cell: SubmittedCell) -> bool:
-        """Prose of the student's outside the answer cells, which could be an answer in the wrong place."""
-        if cell.is_code or any(cell.has_id(answer_id(question.name)) for question in self._questions):
-            return False
-        text = _comparable(cell.source)
-        return text not in self._texts and text not in ("", _comparable(NO_ANSWER))
+def _places(
+    question: SourceQuestion, cells: list[SubmittedCell], spec: AssignmentSpec, handout: Handout
+) -> list[int]:
+    """The question's cell and the answer's, and what follows either, up to the assignment's next part."""
+    others = [other for other in spec.questions if other != question]
+    indices = []
+    is_inside = False
+    for index, cell in enumerate(cells):
+        is_anothers = any(_has_id_of(other, cell) for other in others)
+        if _has_id_of(question, cell) or (_asks(question, cell) and not is_anothers):
+            is_inside = True
+        elif is_inside:
+            is_exercise = cell.is_code and cell.grade_id
+            asks_another = any(_asks(other, cell) for other in others)
+            is_inside = not (is_exercise or is_anothers or asks_another or handout.has(cell.source))
+        if is_inside:
+            indices.append(index)
+    return indices
 
 
-def _comparable(text: str) -> str:
-    """Without white space, or the badge that some releases add."""
-    return "".join(_COLAB_BADGE.sub("", text).split())
-
-
-def _belongs_to(question: SourceQuestion, cell: SubmittedCell) -> bool:
-    return cell.has_id(answer_id(question.name)) or _asks(question, cell)
+def _has_id_of(question: SourceQuestion, cell: SubmittedCell) -> bool:
+    return cell.has_id(answer_id(question.name)) or cell.has_id(f"ask-{question.name}")
 
 
 def _asks(question: SourceQuestion, cell: SubmittedCell) -> bool:
@@ -99,22 +108,22 @@ def _asks(question: SourceQuestion, cell: SubmittedCell) -> bool:
     return not cell.is_code and heading in cell.source
 
 
-def _answer_in(
-    region: list[SubmittedCell], later_copies: list[SubmittedCell], question: SourceQuestion
-) -> WrittenAnswer:
-    pieces = [_students_words(cell, question) for cell in region + later_copies]
+def _is_stray_prose(cell: SubmittedCell, spec: AssignmentSpec, handout: Handout) -> bool:
+    if cell.is_code or any(cell.has_id(answer_id(question.name)) for question in spec.questions):
+        return False
+    return bool(handout.added_to(cell))
+
+
+def _text(question: SourceQuestion, cells: list[SubmittedCell]) -> str:
+    pieces = [_students_words(question, cell) for cell in cells]
     distinct_pieces = dict.fromkeys(piece for piece in pieces if piece)
-    text = "\n\n".join(distinct_pieces)
-
-    inline_pngs = _INLINE_PNG.findall(text)
-    attached_pngs = [png for cell in region for png in cell.attached_pngs]
-    text = _INLINE_PNG.sub("(picture)", text)
-    if len(text) > MAX_ANSWER_CHARACTERS:
-        text = text[:MAX_ANSWER_CHARACTERS] + "\n[cut short: see the notebook]"
-    return WrittenAnswer(text, pasted=_last_pictures(inline_pngs + attached_pngs))
+    text = _INLINE_PNG.sub("(picture)", "\n\n".join(distinct_pieces))
+    if len(text) > MAX_TEXT_CHARACTERS:
+        return text[:MAX_TEXT_CHARACTERS] + "\n[cut short: see the notebook]"
+    return text
 
 
-def _students_words(cell: SubmittedCell, question: SourceQuestion) -> str:
+def _students_words(question: SourceQuestion, cell: SubmittedCell) -> str:
     """A cell's text, less the question and the placeholder."""
     lines = cell.source.split("\n")
     if _asks(question, cell):
@@ -123,18 +132,53 @@ def _students_words(cell: SubmittedCell, question: SourceQuestion) -> str:
     return "\n".join(lines).replace(NO_ANSWER, "").strip()
 
 
-def _add_results(answer: WrittenAnswer, cells: list[SubmittedCell]) -> None:
-    """Only what follows the last test: the earlier outputs are verdicts and the handout's own pictures."""
-    tests = [index for index, cell in enumerate(cells) if "@lab.check" in cell.source]
-    first_experiment = tests[-1] + 1 if tests else 0
-    outputs = [output for cell in cells[first_experiment:] for output in cell.outputs]
-    answer.figures = _last_pictures([output.png for output in outputs])
-    texts = [output.text.rstrip() for output in outputs if output.text and not output.png]
-    answer.printed = "\n".join(texts)[-MAX_PRINTED_CHARACTERS:]
+def _blocks(question: SourceQuestion, cells: list[SubmittedCell]) -> list[Block]:
+    """Where a student answers between the question's lines, those lines stay. A copied cell is shown once."""
+    distinct: dict[str, list[Block]] = {}
+    for cell in cells:
+        shown = cell.source.replace(question.text, "").replace(NO_ANSWER, "").strip("\n").rstrip()
+        blocks = cell_blocks(cell, shown if _students_words(question, cell) else "")
+        distinct.setdefault(repr(blocks), blocks)
+    return [shown for blocks in distinct.values() for shown in blocks]
 
 
-def _last_pictures(encoded: list[str]) -> list[str]:
-    """Only what is certainly a PNG in base 64, since it goes into a page."""
-    unwrapped = ["".join(png.split()) for png in encoded]
-    valid = [png for png in unwrapped if _BASE64_PNG.fullmatch(png)]
-    return valid[-MAX_PICTURES:]
+def _results(
+    cells: list[SubmittedCell], places: dict[SourceQuestion, list[int]], spec: AssignmentSpec
+) -> dict[SourceQuestion, list[Block]]:
+    """The outputs since the previous question. Questions that follow one another discuss the same ones."""
+    in_answers = {index for indices in places.values() for index in indices}
+    results = {}
+    latest: list[Block] = []
+    start = 0
+    for question, indices in places.items():
+        end = _anchor(question, cells, indices) if indices else start
+        blocks = []
+        for index in range(start, end):
+            if cells[index].outputs and index not in in_answers and not _is_given(cells[index], spec):
+                blocks += output_blocks(cells[index].outputs)
+        latest = blocks or latest
+        results[question] = latest
+        start = max(start, end)
+    return results
+
+
+def _anchor(question: SourceQuestion, cells: list[SubmittedCell], indices: list[int]) -> int:
+    """Where the question stands, and not a table of contents that names it."""
+    for index in indices:
+        if _has_id_of(question, cells[index]) or question.text in cells[index].source:
+            return index
+    return indices[-1]
+
+
+def _is_given(cell: SubmittedCell, spec: AssignmentSpec) -> bool:
+    """The outputs of the set-up, the given code and the tests are no results of the student's."""
+    if "@lab.check" in cell.source:
+        return True
+    with suppress(SyntaxError):
+        statements = statements_of(cell.source)
+        return bool(statements) and all(statement.code in spec.given for statement in statements)
+    return False
+
+
+def _hash(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]

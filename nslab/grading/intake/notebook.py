@@ -1,5 +1,6 @@
 """Reading an uploaded notebook, of whose shape nothing is taken on trust."""
 
+import base64
 import json
 import re
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ _KINDS_BY_FIRST_BYTES = {
     b"<!DO": "a web page",
     b"<htm": "a web page",
 }
+_SVG = "image/svg+xml"
 
 
 @dataclass(frozen=True)
@@ -63,19 +65,38 @@ def _cell(cell: dict[str, Any]) -> SubmittedCell:
     attachments = cell["attachments"] if isinstance(cell.get("attachments"), dict) else {}
     colab_id = _lookup(cell, "metadata", "id")
     return SubmittedCell(
-        is_code=_text(cell.get("cell_type")) == "code",
+        cell_type=_text(cell.get("cell_type")),
         source=re.sub(r"\r\n?", "\n", _text(cell.get("source"))),
         grade_id=_text(_lookup(cell, "metadata", "nbgrader", "grade_id")),
         cell_id=_text(cell.get("id") or colab_id),
         outputs=[_output(output) for output in outputs],
-        attached_pngs=[_text(_lookup(attachment, "image/png")) for attachment in attachments.values()],
+        attachments={_text(name): _picture(forms) for name, forms in attachments.items()},
     )
 
 
 def _output(output: Any) -> Output:
-    png = _lookup(output, "data", "image/png")
-    text = _lookup(output, "text") or _lookup(output, "data", "text/plain")
-    return Output(_text(png), _text(text))
+    forms = _lookup(output, "data")
+    error = [_text(_lookup(output, "ename")), _text(_lookup(output, "evalue"))]
+    return Output(
+        text=_text(_lookup(output, "text") or _lookup(forms, "text/plain")),
+        picture=_picture(forms),
+        html=_text(_lookup(forms, "text/html")),
+        markdown=_text(_lookup(forms, "text/markdown") or _lookup(forms, "text/latex")),
+        error=": ".join(part for part in error if part),
+    )
+
+
+def _picture(forms: Any) -> str:
+    """The picture among a thing's forms, in base 64, or "". A notebook may hold an SVG as plain text."""
+    if not isinstance(forms, dict):
+        return ""
+    media_types = sorted(media_type for media_type in forms if media_type.startswith("image/"))
+    if not media_types:
+        return ""
+    content = _text(forms[media_types[0]])
+    if media_types[0] == _SVG and "<" in content:
+        return base64.b64encode(content.encode()).decode()
+    return "".join(content.split())
 
 
 def _lookup(value: Any, *keys: str) -> Any:

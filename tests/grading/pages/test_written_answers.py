@@ -1,9 +1,28 @@
 """Finding written answers, and their pictures."""
 
+import json
+from dataclasses import asdict
+
 import pytest
 
-from nslab.grading.answers.written_answers import written_answers
+from nslab.grading.answers.written_answers import WrittenAnswer, written_answers
 from tests.support.classroom import Work, code, prose, submission_of
+
+
+@pytest.fixture
+def answer_in(tmp_path, spec):
+    def answer(work):
+        return written_answers(submission_of(tmp_path, spec, {"ada.ipynb": work}).cells, spec)["question_1"]
+
+    return answer
+
+
+def printed(text):
+    return {"output_type": "stream", "name": "stdout", "text": text}
+
+
+def displayed(media_type, content):
+    return {"output_type": "display_data", "data": {media_type: content}}
 
 
 @pytest.mark.parametrize(
@@ -18,22 +37,42 @@ from tests.support.classroom import Work, code, prose, submission_of
     ],
     ids=["in place", "stripped", "below", "in a code cell", "in the question", "duplicated"],
 )
-def test_a_written_answer_is_found_wherever_it_is_put(tmp_path, source, spec, change):
-    cells = submission_of(tmp_path, spec, {"ada.ipynb": change(Work(source, solved=False))}).cells
-    assert written_answers(cells, spec)["question_1"].text == "Mine."
+def test_a_written_answer_is_found_wherever_it_is_put(answer_in, source, change):
+    answer = answer_in(change(Work(source, solved=False)))
+    assert [shown["content"] for shown in answer.blocks] == ["Mine."] and not answer.is_empty
 
 
-def test_a_written_answer_counts_as_blank_only_if_it_cannot_be_elsewhere(tmp_path, source, spec):
-    for work, blank in [
-        (Work(source, False), True),
-        (Work(source, False).after("summary", prose("Q1: so.")), False),
-    ]:
-        cells = submission_of(tmp_path, spec, {"ada.ipynb": work}).cells
-        assert written_answers(cells, spec)["question_1"].untouched == blank
+def test_an_untouched_notebook_has_an_empty_answer(answer_in, source):
+    for work in [Work(source, False), Work(source, False).stripped(), Work(source, False).as_colab_saves()]:
+        answer = answer_in(work)
+        assert answer.is_empty and answer.digest == answer.released_digest == ""
 
 
-def test_pasted_pictures_stay_with_their_answer(tmp_path, source, spec):
-    work = Work(source).write("question_1", "![a](attachment:a.png) ![b](data:image/png;base64,iVBORw0KGgoB)")
-    work.changed("question_1", attachments={"a.png": {"image/png": "iVBORw0KGgoA"}})
-    writing = written_answers(submission_of(tmp_path, spec, {"ada.ipynb": work}).cells, spec)["question_1"]
-    assert sorted(writing.pasted) == ["iVBORw0KGgoA", "iVBORw0KGgoB"] and "base64" not in writing.text
+@pytest.mark.parametrize(
+    "text, released",
+    [
+        ("Because  nothing\nis multiplied: é, $y^*$.", "30c7708061509a23453ede3c398d3cf8"),
+        ("See ![a](data:image/png;base64,iVBORw0KGgoB) here.", "3966b6b925dfb2ecb246336bcffdf119"),
+        ("See ![a](data:image/jpeg;base64,/9j/4AAQ) here.", "cf8266312cc0c97baf3caa3ccc1cefc2"),
+        ("Many words. " * 2000, "bd776218c45c160d5fa07fe5f3ebd06c"),
+        ("YOUR ANSWER HERE\n\nMine.", "c80621e789b5da1aa6bc2cca854edacc"),
+        ("", "cf1cbb66a638b4860a516671fb74850e"),
+    ],
+    ids=["words", "PNG", "JPEG", "long", "below the placeholder", "emptied"],
+)
+def test_the_released_digest_is_what_the_release_computed(answer_in, source, text, released):
+    assert answer_in(Work(source).write("question_1", text)).released_digest == released
+
+
+def test_the_digest_follows_what_a_marker_sees(answer_in, source):
+    def digest(text="It is ![so](attachment:a).", picture="/9j/A", output="0.5 in 3.1 s <A at 0x7f00aa11>"):
+        work = Work(source).write("question_1", text)
+        work.changed("question_1", attachments={"a": {"image/jpeg": picture}})
+        answer = answer_in(work.changed("experiment", outputs=[printed(output)]))
+        assert WrittenAnswer(**json.loads(json.dumps(asdict(answer)))).digest == answer.digest
+        return answer.digest
+
+    assert digest() == digest(text="It  is\n![so](attachment:a).\n")
+    assert digest() == digest(output="0.5 in 12.7 s <A at 0x7f99bb22>")
+    changed = [digest(text="No."), digest(picture="/9j/B"), digest(output="0.6 in 3.1 s <A at 0x7f00aa11>")]
+    assert len({digest(), *changed}) == 4
