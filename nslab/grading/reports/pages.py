@@ -4,19 +4,22 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import jinja2
-from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
+from nslab.course.build.assignment_notebook import answer_id
 from nslab.grading.answers.code_answers import CodeCell
+from nslab.grading.answers.handout import Handout
 from nslab.grading.answers.written_answers import WrittenAnswer
 from nslab.grading.marks.grades import Grade
 from nslab.grading.marks.sheets import format_points
+from nslab.grading.reports.pictures import file_link
+from nslab.grading.reports.rendering import block_html, line_html, markdown_html
 from nslab.grading.scoring.results import Outcome
 from nslab.grading.spec import AssignmentSpec
 from nslab.grading.store import digest
@@ -30,6 +33,8 @@ _ILLEGAL_IN_FILE_NAME = re.compile(
     r"|^(?:con|prn|aux|nul|com\d|lpt\d)(?=\.|$)",  # the names of devices on Windows
     re.I,
 )
+_SAFE_TO_OPEN = re.compile(r"\.(?:ipynb|pdf|docx?|odt|rtf|txt|md|png|jpe?g|zip)\Z", re.I)
+"""A browser would run the script in an uploaded web page or SVG, so no link leads to other files."""
 
 
 def page_names(students: list[str]) -> dict[str, str]:
@@ -71,15 +76,38 @@ class Pages:
     def write_student(self, grade: Grade, outcomes: dict[str, Outcome]) -> None:
         """The student's feedback, and the markers' page of their code."""
         name = self.page_names[grade.name]
-        values = {"spec": self._spec, "grade": grade, "outcomes": outcomes, "work": self._work_of(grade)}
+        work = self._work_of(grade)
+        marked = {
+            exercise: _marked_cells(exercise, outcome, work.code) for exercise, outcome in outcomes.items()
+        }
+        values = {"spec": self._spec, "grade": grade, "outcomes": outcomes, "work": work, "marked": marked}
         write_page(self._folder / "feedback" / name, "feedback.html", **values)
-        write_page(self._folder / "code" / name, "code.html", **values)
+
+        handout = Handout(self._spec.handout_cells)
+        shown = {cell for cells in marked.values() for cell in cells}
+        others = [cell for cell in work.code if cell not in shown and not handout.has(cell.source)]
+        write_page(self._folder / "code" / name, "code.html", page_name=name, other_cells=others, **values)
 
     def write_written(self, grades: list[Grade]) -> None:
-        """Every readable submission's answers, a question at a time."""
-        if self._spec.questions:
-            values = {"spec": self._spec, "grades": grades, "work_of": self._work_of}
-            write_page(self._folder / "written.html", "written.html", **values)
+        """Every readable submission's answers, a question at a time. The results' figures go into code/figures."""
+        if not self._spec.questions:
+            return
+        write_page(
+            self._folder / "written.html",
+            "written.html",
+            spec=self._spec,
+            grades=grades,
+            work_of=self._work_of,
+            page_names=self.page_names,
+            figure_link=partial(file_link, page_folder=self._folder, subfolder="code/figures"),
+        )
+
+
+def _marked_cells(exercise: str, outcome: Outcome, code: list[CodeCell]) -> list[CodeCell]:
+    """If nothing was run, the exercise's own cell shows why."""
+    if outcome.cells and code:
+        return [code[index] for index in outcome.cells]
+    return [cell for cell in code if answer_id(exercise) in (cell.grade_id, cell.cell_id)]
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
@@ -96,14 +124,17 @@ def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
         loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined
     )
-    markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
     templates.globals |= {"PASSED": PASSED, "FAILED": FAILED}
     templates.filters |= {
         "points": format_points,
-        "link": lambda name: f"feedback/{quote(name)}",
-        "markdown": lambda text: Markup(markdown.render(text)),  # for the instructor's own text alone
+        "link": lambda name, folder="feedback": f"{folder}/{quote(name)}",
+        "block": block_html,
+        "markdown": lru_cache(maxsize=256)(markdown_html),  # the same questions are on every student's page
+        "line": lru_cache(maxsize=256)(line_html),
+        "without_heading": partial(re.sub, r"\A#.*", ""),
         "code": _with_code_spans,
     }
+    templates.tests["safe_to_open"] = _SAFE_TO_OPEN.search
     return templates
 
 

@@ -5,7 +5,10 @@ from dataclasses import asdict
 
 import pytest
 
+from nslab.course.source.reading import read_source
 from nslab.grading.answers.written_answers import WrittenAnswer, written_answers
+from nslab.grading.spec import AssignmentSpec, Limits
+from tests.grading.pages.marking import displayed, printed
 from tests.support.classroom import Work, code, prose, submission_of
 
 
@@ -15,14 +18,6 @@ def answer_in(tmp_path, spec):
         return written_answers(submission_of(tmp_path, spec, {"ada.ipynb": work}).cells, spec)["question_1"]
 
     return answer
-
-
-def printed(text):
-    return {"output_type": "stream", "name": "stdout", "text": text}
-
-
-def displayed(media_type, content):
-    return {"output_type": "display_data", "data": {media_type: content}}
 
 
 @pytest.mark.parametrize(
@@ -76,3 +71,42 @@ def test_the_digest_follows_what_a_marker_sees(answer_in, source):
     assert digest() == digest(output="0.5 in 12.7 s <A at 0x7f99bb22>")
     changed = [digest(text="No."), digest(picture="/9j/B"), digest(output="0.6 in 3.1 s <A at 0x7f00aa11>")]
     assert len({digest(), *changed}) == 4
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda w: w.after("summary", prose("Mine here.")),
+        lambda w: w.after("summary", prose("Mine here.") | {"cell_type": "raw"}),
+        lambda w: w.after("summary", "# Mine here."),
+        lambda w: w.after("summary", "Mine here."),
+        lambda w: w.after("summary", "%%markdown\nMine here."),
+        lambda w: w.append("experiment", 'print("Mine here.")'),
+        lambda w: w.append("factorial", "    # Q1: Mine here."),
+        lambda w: w.write("question_1", "Mine here.").after("summary", w.cells.pop(w.index("question_1"))),
+        lambda w: w.delete("question_1", "ask-question_1").after("experiment", prose("Mine here.")),
+    ],
+)
+def test_an_answer_in_the_wrong_place_is_kept_for_the_marker(answer_in, source, change):
+    answer = answer_in(change(Work(source, solved=False)))
+    assert not answer.is_empty and "Mine here." in str(answer.blocks + answer.elsewhere)
+
+
+def test_code_with_comments_is_not_taken_for_an_answer(answer_in, source):
+    work = Work(source).write("question_1", "YOUR ANSWER HERE").append("factorial", "    # the base case")
+    assert answer_in(work.after("summary", "!pip install tqdm", "factorial(3)")).is_empty
+
+
+def test_two_questions_share_their_results_and_may_be_answered_in_one_cell(tmp_path, source):
+    second = (
+        "# %% written [markdown]\n# ### Question 2: why not? (1 point)\n\n# %% rubric [markdown]\n# Any.\n"
+    )
+    source.write_text(f"{source.read_text()}\n{second}")
+    spec = AssignmentSpec.of(read_source(source), 0, Limits())
+    work = Work(source, solved=False).write("question_1", "Both: because.")
+    work.changed("experiment", outputs=[printed("It gave 120"), displayed("image/png", "iVBORw0KGgoA")])
+    work.changed("tests-factorial", outputs=[printed("Passed")])
+    first, second = written_answers(submission_of(tmp_path, spec, {"ada.ipynb": work}).cells, spec).values()
+    assert [shown["content"] for shown in first.results] == ["It gave 120", "iVBORw0KGgoA"]
+    assert second.results == first.results
+    assert second.elsewhere == first.blocks and not second.is_empty and second.released_digest == ""

@@ -1,0 +1,24 @@
+"""Writing one student's pages, without running their code."""
+
+import pytest
+
+from nslab.grading.answers.written_answers import written_answers
+from nslab.grading.reports import pages
+from tests.grading.pages.marking import grade_of, outcomes_of
+from tests.support.classroom import submission_of
+
+
+@pytest.fixture
+def pages_of(tmp_path, spec):
+    """Gives the marks folder."""
+
+    def write(work, grade=None, uploads=None, spec=spec):
+        grade = grade or grade_of()
+        submission = submission_of(tmp_path, spec, {"ada.ipynb": work})
+        handed_in = pages.Work(submission.code, written_answers(submission.cells, spec), uploads or {})
+        writer = pages.Pages(spec, tmp_path / "out", [grade.name], lambda _: handed_in)
+        writer.write_student(grade, outcomes_of(spec))
+        writer.write_written([grade])
+        return tmp_path / "out"
+
+    return write
