@@ -88,6 +88,10 @@ def nslab(capsys):
     from nslab.cli import main
 
     def call(*arguments):
+        if arguments[:1] == ("grade",) and "--sandbox" not in arguments:
+            from tests.support.sandbox import sandbox_mode
+
+            arguments += ("--sandbox", sandbox_mode())
         status = main([str(argument) for argument in arguments])
         return status, "".join(capsys.readouterr())
 

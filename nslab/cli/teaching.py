@@ -33,9 +33,9 @@ def release(
     from nslab.course.folder import Course
     from nslab.course.publish import release as releases
     from nslab.course.publish.release_folder import write_release
+    from nslab.grading.folder.seeds import random_seed
     from nslab.grading.platforms.gradescope import autograders
     from nslab.grading.spec import Limits
-    from nslab.grading.store import random_seed
 
     if [solutions, nbgrader, gradescope].count(True) > 1:
         raise InputError(
@@ -92,11 +92,25 @@ def site(
 
 def grade(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The assignment, or a prefix like a01.")],
-    submissions: Annotated[Path, typer.Argument(metavar="SUBMISSIONS", help="A zip or a folder.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where marks and feedback go.")],
+    submissions: Annotated[
+        Path | None,
+        typer.Argument(metavar="[SUBMISSIONS]", help="A zip, a folder or a file. DIR keeps them."),
+    ] = None,
     seed: SeedOption = None,
     marks: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="Merge this marks sheet. May be repeated.")
+    ] = None,
+    clear: Annotated[
+        list[str] | None,
+        typer.Option(metavar="STUDENT", help="Accept a flagged score, or `all`. May be repeated."),
+    ] = None,
+    student: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Regrade this student alone, from SUBMISSIONS if given."),
+    ] = None,
+    drop: Annotated[
+        list[str] | None, typer.Option(metavar="STUDENT", help="Leave out from now on. May be repeated.")
     ] = None,
     gradebook: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Fill in this CSV from Canvas or Moodle.")
@@ -104,38 +118,52 @@ def grade(
     column: Annotated[
         str | None, typer.Option(metavar="TITLE", help="The gradebook's column to fill.")
     ] = None,
-    scale: Annotated[bool, typer.Option("--scale", help="Convert scores to the column's points.")] = False,
-    timeout: TimeoutOption = 10,
-    memory: MemoryOption = 1024,
+    scale: Annotated[
+        bool | None, typer.Option("--scale/--no-scale", help="Convert scores to the column's points.")
+    ] = None,
+    roster: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A CSV of who is in which group.")
+    ] = None,
+    timeout: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Processor time for each test. At first, 10.")
+    ] = None,
+    memory: Annotated[
+        int | None, typer.Option(metavar="MB", help="Memory for each test. At first, 1024.")
+    ] = None,
     workers: Annotated[int | None, typer.Option(min=1, help="By default, one for each core.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask cluster.")] = None,
-    sandbox: Annotated[str, typer.Option(help="auto, require or off.")] = "auto",
+    sandbox: Annotated[str, typer.Option(help="With `off`, students' code runs as you.")] = "auto",
     fresh: Annotated[bool, typer.Option("--fresh", help="Run unchanged submissions again too.")] = False,
     course: CourseOption = None,
 ) -> None:
-    """Mark a class's submissions, and write feedback."""
+    """Mark a class's submissions, and write feedback. DIR remembers the course, class, export and limits."""
     require_installed("psutil", "jinja2", "markdown_it")
     from nslab.grading import command
-    from nslab.grading.spec import Limits
+    from nslab.grading.options import Options
+    from nslab.grading.platforms.destination import Request
 
-    options = command.Options(
+    options = Options(
         out=out,
-        course=course or Path(),
+        course=course,
         seed=seed,
-        limits=Limits(timeout, memory),
+        timeout=timeout,
+        memory=memory,
         workers=workers,
         scheduler=scheduler,
         sandbox=sandbox,
         fresh=fresh,
         marks=marks or [],
-        gradebook=gradebook,
-        column=column,
-        scale=scale,
+        destination=Request(gradebook, column, scale, roster),
+        student=student,
+        clear=clear or [],
+        drop=drop or [],
     )
     try:
         command.grade(name, submissions, options)
     except KeyboardInterrupt:
-        print("\nInterrupted. What was marked is kept: run the same command to carry on.")
+        print(
+            "\nInterrupted. The results so far are kept, but no grade has them: run the same command again."
+        )
         raise typer.Exit(130) from None
 
 

@@ -1,107 +1,155 @@
 """`nslab grade`: from a download of submissions to grades, feedback and a filled gradebook."""
 
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 
-from nslab.course.folder import Course
-from nslab.course.source.reading import Source, read_source
-from nslab.errors import InputError, NslabError, require_one_of
-from nslab.grading.answers.code_answers import CodeCell
+from nslab.course.source.reading import read_source
+from nslab.errors import InputError
+from nslab.grading.folder import job
+from nslab.grading.folder.kept_class import kept_students, take_in
+from nslab.grading.folder.outputs import Outputs
+from nslab.grading.folder.shelf import Shelf
+from nslab.grading.folder.state import State
+from nslab.grading.folder.store import Store, open_store, read_state
 from nslab.grading.intake.students import Student, students_of
 from nslab.grading.intake.uploads import uploads_in
-from nslab.grading.marks.entered import marks_sheet, merge_marks, read_marks, tie_marks_to_work
-from nslab.grading.marks.grades import Grade, counted_questions, grade_of, grades_sheet
-from nslab.grading.platforms.gradebook import Gradebook
+from nslab.grading.marking import Marking
+from nslab.grading.marks.entered import Names
+from nslab.grading.marks.grades import Grade
+from nslab.grading.options import EVERYONE, Options
+from nslab.grading.platforms.destination import Destination
 from nslab.grading.reports import terminal
-from nslab.grading.reports.pages import Pages
 from nslab.grading.sandbox.isolation import Isolation
 from nslab.grading.scoring.batch import Batch
 from nslab.grading.scoring.pools import Pool, affordable_workers, cluster_pool, local_pool
-from nslab.grading.scoring.records import StudentRecord
 from nslab.grading.spec import AssignmentSpec, Limits
-from nslab.grading.store import Store, open_store
 
 
-@dataclass(frozen=True)
-class Options:
-    out: Path
-    course: Path = Path()
-    seed: int | None = None
-    """By default, one is drawn for the output folder and kept there."""
-    limits: Limits = Limits()
-    workers: int | None = None
-    scheduler: str | None = None
-    sandbox: str = "auto"
-    fresh: bool = False
-    marks: list[Path] = field(default_factory=list)
-    gradebook: Path | None = None
-    column: str | None = None
-    scale: bool = False
-    fork: bool = True
+def grade(name: str, submissions: Path | None, options: Options) -> list[Grade]:
+    """Whatever can be refused is refused before any code is run. The outputs change only at the very end."""
+    out = options.out
+    course, source_path = job.find_source(name, options.course, out, read_state(out))
+    source = read_source(source_path)
+    isolation = _isolation(course, submissions, options)
+    if not options.scheduler:  # each of a cluster's workers checks its own
+        isolation.require_working()
 
-    def __post_init__(self) -> None:
-        require_one_of("--sandbox", self.sandbox, ("auto", "require", "off"))
-        if (self.column or self.scale) and not self.gradebook:
-            raise InputError("--column and --scale are about a gradebook; give its file with --gradebook")
+    with ExitStack() as resources:
+        download = _open_download(submissions, source.name, out, resources)
+        store = resources.enter_context(open_store(out, source.name))
+        outputs = Outputs(store)
+        state = store.state
+        limits = options.limits(Limits(state.timeout, state.memory))
+        spec = AssignmentSpec.of(source, state.seed if options.seed is None else options.seed, limits)
+        destination = Destination(options.destination, source.name, state.destination)
+        _set_job(store, spec, course, source_path, options)
+        alone = _update_class(store, download, options)
+        _clear_flags(state, options.clear)
+
+        shelf = resources.enter_context(closing(Shelf(spec, store)))
+        marking = Marking(spec, store, shelf, destination, outputs, options.marks)
+        marking.refuse_bad_sheets()
+        records = [shelf.put(student) for student in kept_students(store)]
+        runnable = [
+            each for each in records if not (each.unreadable or state.members[each.student.name].carried_over)
+        ]
+
+        workers = max(1, min(options.workers or affordable_workers(limits), len(runnable)))
+        terminal.print_plan(
+            spec, course, len(records), workers, options.scheduler, sandboxed=isolation.sandbox
+        )
+        with _pool(spec, isolation, workers, options.scheduler) as pool:
+            batch = Batch(spec, store, pool, sandboxed=isolation.sandbox)
+            batch.score_all(runnable, shelf.code, fresh=set(state.names) if options.fresh else alone)
+        if batch.reused:
+            print(f"{batch.reused} unchanged since an earlier run, and not run again.")
+        return marking.finish(records, batch)
 
 
-def grade(name: str, submissions: Path, options: Options) -> list[Grade]:
-    source = read_source(Course.at(options.course).assignment(name))
-    gradebook = Gradebook(options.gradebook, source.name, options.column) if options.gradebook else None
-    if options.out.resolve() == submissions.resolve():
+def _open_download(
+    submissions: Path | None, assignment: str, out: Path, resources: ExitStack
+) -> list[Student]:
+    if submissions is None:
+        state = read_state(out)
+        if state is None or all(member.carried_over for member in state.members.values()):
+            raise InputError(f"{out} has no submissions yet; give a zip or a folder of them")
+        return []
+    if out.resolve() == submissions.resolve():
         raise InputError("--out is the folder of submissions; choose another")
-    with uploads_in(submissions, skip=[options.out]) as uploads:
-        students = students_of(uploads, source.name)
-        if not students:
-            raise InputError(f"{submissions} has no submissions in it")
-        with open_store(options.out, source.name) as store:
-            if options.seed is not None:
-                store.seed = options.seed
-            spec = AssignmentSpec.of(source, store.seed, options.limits)
-            _refuse_bad_sheets(spec, store, students, options)
-            store.save()
-            records = _score_class(source, spec, store, students, submissions, options)
-            _merge_sheets(spec, store, students, options)  # read again, since marking may have gone on
-            grades = _write_grades(spec, store, records)
-            terminal.print_summary(grades, store)
-            if gradebook:
-                _write_gradebook(gradebook, spec, store, grades, options.scale)
-    return grades
+    uploads = resources.enter_context(uploads_in(submissions, skip=[out]))
+    students = students_of(uploads, assignment)
+    if not students:
+        raise InputError(f"{submissions} has no submissions in it")
+    return students
 
 
-def _score_class(
-    source: Source,
-    spec: AssignmentSpec,
-    store: Store,
-    students: list[Student],
-    submissions: Path,
-    options: Options,
-) -> list[StudentRecord]:
-    isolation = _isolation(submissions, options)
-    sandbox_policy = _SandboxPolicy(required=options.sandbox == "require")
-    workers = min(options.workers or affordable_workers(options.limits), len(students))
-    terminal.print_plan(spec, len(students), workers, options.scheduler)
-    with _pool(spec, isolation, workers, options.scheduler) as pool:
-        if not options.scheduler:  # a cluster's workers each say so with their results
-            sandbox_policy.apply(isolation.no_sandbox_reason)
-        batch = Batch(spec, store, pool, fresh=options.fresh, check_sandbox=sandbox_policy.apply)
-        batch.check_solution([CodeCell(exercise.solved) for exercise in source.exercises])
-        records = batch.score_all(students)
-    if batch.reused:
-        print(f"{batch.reused} unchanged since an earlier run, and not run again.")
-    return records
+def _set_job(store: Store, spec: AssignmentSpec, course: Path, source: Path, options: Options) -> None:
+    state = store.state
+    if not state.course and not options.course:
+        job.refuse_other_exercises(state, spec, store.out)
+    job.remember_course(state, store.out, course, source)
+    state.seed = spec.seed
+    state.timeout = spec.limits.cpu_seconds
+    state.memory = spec.limits.memory_mb
+    if not state.members:  # so that a first run which is interrupted can be resumed
+        store.save()
 
 
-def _isolation(submissions: Path, options: Options) -> Isolation:
-    private = [
-        options.course / "solutions",
-        options.course / ".git",
-        submissions,
-        options.out,
-        *options.marks,
-    ]
-    hidden_paths = tuple(str(path.resolve()) for path in private)
+def _update_class(store: Store, download: list[Student], options: Options) -> set[str]:
+    """Returns the student who is regraded alone, if there is one."""
+    state = store.state
+    is_first_run = not state.members
+    alone = set()
+    if options.student is not None:
+        name = Names([*state.members, *(student.name for student in download)], "student").match(
+            options.student
+        )
+        download = _uploads_of(name, download, state)
+        alone = {name}
+    arrivals = take_in(store, download, alone=len(download) == 1, insist=bool(alone))
+    if not is_first_run:
+        terminal.print_arrivals(arrivals, is_whole_class=len(download) > 1)
+
+    for name in alone & state.members.keys():
+        state.members[name].dropped = False
+    names = Names(state.members, "student")
+    for typed in options.drop:
+        state.members[names.match(typed)].dropped = True
+    if not state.names:
+        raise InputError("--drop would leave nobody in the class")
+    terminal.print_dropped([name for name, member in state.members.items() if member.dropped])
+    return alone
+
+
+def _uploads_of(name: str, download: list[Student], state: State) -> list[Student]:
+    """A download of a single student's files is taken for this one's, unless it bears another's name."""
+    own = [student for student in download if student.name == name]
+    if own or not download:
+        return own
+    if len(download) > 1:
+        raise InputError(f"nothing in the download is by {name}; give their one file instead")
+    other = download[0]
+    if other.platform or (other.name in state.members and not state.members[other.name].dropped):
+        raise InputError(f"that upload is by {other.name}, not by {name}; rename it if that is wrong")
+    return [replace(other, name=name)]
+
+
+def _clear_flags(state: State, typed_names: list[str]) -> None:
+    """Only those that the last run listed, since the instructor cannot have looked at any other."""
+    names = Names(state.members, "student")
+    for typed in typed_names:
+        means_everyone = typed == EVERYONE and EVERYONE not in state.members
+        for name in state.names if means_everyone else [names.match(typed)]:
+            member = state.members[name]
+            member.cleared += member.shown.flags if member.shown else []
+
+
+def _isolation(course: Path, submissions: Path | None, options: Options) -> Isolation:
+    request = options.destination
+    private = [course / "solutions", course / ".git", submissions, options.out, *options.marks]
+    private += [request.gradebook, request.roster]
+    hidden_paths = tuple(str(path.resolve()) for path in private if path)
     return Isolation(sandbox=options.sandbox != "off", hidden_paths=hidden_paths, fork=options.fork)
 
 
@@ -111,79 +159,3 @@ def _pool(
     if scheduler:
         return cluster_pool(spec, isolation, scheduler)
     return local_pool(spec, isolation, workers)
-
-
-@dataclass
-class _SandboxPolicy:
-    """Without a sandbox, grading stops if one is required, and otherwise warns once."""
-
-    required: bool
-    warned: bool = False
-
-    def apply(self, no_sandbox_reason: str) -> None:
-        if not no_sandbox_reason:
-            return
-        if self.required:
-            raise NslabError(f"--sandbox require, but {no_sandbox_reason}")
-        if not self.warned:
-            self.warned = True
-            terminal.print_no_sandbox(no_sandbox_reason)
-
-
-def _sheet_paths(store: Store, options: Options) -> list[Path]:
-    """The folder's own sheet is always read, so that writing it again loses nothing."""
-    own = store.out / "marks.csv"
-    return [own, *options.marks] if own.exists() else options.marks
-
-
-def _refuse_bad_sheets(spec: AssignmentSpec, store: Store, students: list[Student], options: Options) -> None:
-    for path in _sheet_paths(store, options):
-        read_marks(path, spec, students, store)
-
-
-def _merge_sheets(spec: AssignmentSpec, store: Store, students: list[Student], options: Options) -> None:
-    for path in _sheet_paths(store, options):
-        entered = read_marks(path, spec, students, store)
-        is_own_sheet = path.resolve() == (store.out / "marks.csv").resolve()
-        for change in merge_marks(store.marks, entered, authoritative=is_own_sheet):
-            terminal.print_safely(f"{path.name}: {change}")
-
-
-def _write_grades(spec: AssignmentSpec, store: Store, records: list[StudentRecord]) -> list[Grade]:
-    """Work out each grade, and write the pages and the sheets."""
-    tie_marks_to_work(store)
-    counted = counted_questions(spec, store.marks)
-    names = [record.student.name for record in records]
-    absent = set(store.last_class) - set(names)
-    if absent:
-        terminal.print_absent(len(absent))
-
-    pages = Pages(spec, store, names)
-    grades = []
-    for record in records:
-        outcomes = record.outcomes(store)
-        student_grade = grade_of(record, outcomes, spec, store.marks, counted)
-        grades.append(student_grade)
-        pages.write_feedback(student_grade, outcomes)
-        if not record.unreadable:
-            parts = [*outcomes, *record.answer_digests]
-            store.shown_work[record.student.name] = {part: record.work_digest(part) for part in parts}
-    store.save()
-
-    store.write_sheet("marks.csv", marks_sheet(spec, records, store.marks))
-    store.write_sheet("grades.csv", grades_sheet(spec, grades, counted), back_up=bool(absent))
-    store.last_class = sorted(set(names))
-    store.save()
-    pages.write_overviews(grades, counted)
-    return grades
-
-
-def _write_gradebook(
-    gradebook: Gradebook, spec: AssignmentSpec, store: Store, grades: list[Grade], scale: bool
-) -> None:
-    content, report = gradebook.filled(grades, scale=scale)
-    store.write_sheet("gradebook.csv", content)
-    if spec.questions and not counted_questions(spec, store.marks):
-        report.append("The scores do not include the written answers, which have no marks yet.")
-    print(*report, sep="\n  ")
-    print(f"If that is as it should be, upload {store.out / 'gradebook.csv'} to {gradebook.export.platform}.")

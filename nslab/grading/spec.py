@@ -1,9 +1,9 @@
-"""The instructor's copy of an assignment, as the grader needs it. It holds no solution."""
+"""The instructor's copy of an assignment, as the grader needs it."""
 
 import hashlib
 import json
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -33,8 +33,8 @@ class Limits:
             )
 
     @property
-    def wall_seconds(self) -> float:
-        """Time on the clock, for code that waits without computing."""
+    def waiting_seconds(self) -> float:
+        """For code that sleeps or waits. Time in the queue for a processor is not counted."""
         return 5 * self.cpu_seconds + 5
 
 
@@ -69,6 +69,8 @@ class AssignmentSpec:
     """The parts of nslab that the assignment itself uses, and an answer therefore may."""
     handout_cells: list[str]
     """The text of every cell as it was handed out."""
+    solutions: dict[str, str] = field(default_factory=dict)
+    """By exercise. They are left out of the JSON, which goes to the student's process and to Gradescope."""
 
     @staticmethod
     def of(source: Source, seed: int, limits: Limits) -> "AssignmentSpec":
@@ -91,12 +93,21 @@ class AssignmentSpec:
             hidden_cells=[cell for exercise in source.exercises for cell in exercise.hidden],
             allowed_library=sorted(library_names(given + solutions, run_before=given)),
             handout_cells=[cell["source"] for cell in handout["cells"]],
+            solutions={
+                exercise.name: statements_of(exercise.solved)[0].code for exercise in source.exercises
+            },
         )
 
     @property
     def exercise_points(self) -> float:
         """The points that the tests can give."""
         return sum(exercise.points for exercise in self.exercises)
+
+    @cached_property
+    def max_points(self) -> dict[str, float]:
+        """By part: the written questions, and then the exercises."""
+        questions = {question.name: question.points for question in self.questions}
+        return questions | {exercise.name: exercise.points for exercise in self.exercises}
 
     @cached_property
     def digest(self) -> str:
@@ -108,7 +119,7 @@ class AssignmentSpec:
         return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self))
+        return json.dumps(asdict(replace(self, solutions={})))
 
     @staticmethod
     def from_json(text: str) -> "AssignmentSpec":
@@ -121,7 +132,7 @@ class AssignmentSpec:
 
 def _exercise_from_record(record: dict[str, Any]) -> ExerciseSpec:
     tests = [SourceTest(**test) for test in record["tests"]]
-    return ExerciseSpec(**record | {"tests": tests})
+    return replace(ExerciseSpec(**record), tests=tests)
 
 
 def _tagged_statements(handout: Notebook, wanted: set[str]) -> list[str]:

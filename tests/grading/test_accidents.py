@@ -2,9 +2,10 @@
 
 import pytest
 
-from nslab.grading.command import Options, grade
-from nslab.grading.spec import Limits
+from nslab.grading.command import grade
+from nslab.grading.options import Options
 from tests.support.classroom import RIGHT_RETURN, WRONG_FACTORIAL, Work, grades_in, make_course, write_files
+from tests.support.sandbox import sandbox_mode
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("accidents")]
 
@@ -25,27 +26,27 @@ def scratch(*cells):
 ACCIDENTS = {
     "correct": (lambda w: w, 9),
     "partly right": (factorial_is("return sum(range(n + 1))"), 7),
-    "endless loop": (factorial_is("while True: pass"), 6),
-    "endless loop in one case": (factorial_is("while n == 0: pass", RIGHT_RETURN), 8),
-    "loop in a bare except": (factorial_is("while True:", "    try:", "        while True: pass", "    except: pass"), 6),
-    "endless loop in C": (factorial_is("return sum(range(10**14))"), 6),
-    "endless sleep": (factorial_is("import time", "time.sleep(10**6 * (n == 0))", RIGHT_RETURN), 8),
-    "endless recursion": (factorial_is("import sys", "sys.setrecursionlimit(10**8)", "return factorial(n - 1)"), 6),
-    "memory hog": (factorial_is("hog = []", "while True: hog.append(bytearray(10**7))"), 6),
-    "one huge tensor": (factorial_is("return torch.ones(10**11)"), 6),
-    "os._exit": (factorial_is("import os", "os._exit(0)"), 6),
+    "endless loop": (factorial_is("while True: pass"), 6, "flagged"),
+    "endless loop in one case": (factorial_is("while n == 0: pass", RIGHT_RETURN), 8, "flagged"),
+    "loop in a bare except": (factorial_is("while True:", "    try:", "        while True: pass", "    except: pass"), 6, "flagged"),
+    "endless loop in C": (factorial_is("return sum(range(10**14))"), 6, "flagged"),
+    "endless sleep": (factorial_is("import time", "time.sleep(10**6 * (n == 0))", RIGHT_RETURN), 8, "flagged"),
+    "endless recursion": (factorial_is("import sys", "sys.setrecursionlimit(10**8)", "return factorial(n - 1)"), 6, "flagged"),
+    "memory hog": (factorial_is("hog = []", "while True: hog.append(bytearray(10**7))"), 6, "flagged"),
+    "one huge tensor": (factorial_is("return torch.ones(10**11)"), 6, "flagged"),
+    "os._exit": (factorial_is("import os", "os._exit(0)"), 6, "flagged"),
     "sys.exit": (factorial_is("sys.exit(0)"), 6),
     "exit()": (factorial_is("exit()"), 6),
     "KeyboardInterrupt": (factorial_is("raise KeyboardInterrupt"), 6),
-    "segfault": (factorial_is("import ctypes", "ctypes.string_at(0)"), 6),
-    "endless printing": (factorial_is("while True: print('again' * 100)"), 6),
+    "segfault": (factorial_is("import ctypes", "ctypes.string_at(0)"), 6, "flagged"),
+    "endless printing": (factorial_is("while True: print('again' * 100)"), 6, "flagged"),
     "right but talkative": (factorial_is("print('x' * 10**7)", "import os; os.write(1, b'{}\\n')", RIGHT_RETURN), 9),
     "closes stdout": (factorial_is("sys.stdout.close()", RIGHT_RETURN), 9),
     "leaves a thread and a process": (
         factorial_is("import threading, time", "threading.Thread(target=time.sleep, args=(999,)).start()",
              "subprocess.Popen(['sleep', '999'])", RIGHT_RETURN), 9),
     "forks": (factorial_is("import os", "os.fork()", RIGHT_RETURN), 9),
-    "kills its parent": (factorial_is("import os", "os.kill(os.getppid(), 9)", "os._exit(1)"), 6),
+    "kills its parent": (factorial_is("import os", "os.kill(os.getppid(), 9)", "os._exit(1)"), 6, "flagged"),
     "input in the answer": (factorial_is("return int(input())"), 6),
     "breakpoint in the answer": (factorial_is("breakpoint()", RIGHT_RETURN), 9),
     "own cells of input, pip and colab": (
@@ -59,7 +60,7 @@ ACCIDENTS = {
     "tests deleted": (lambda w: w.delete(*TESTS), 9),
     "set-up and given code deleted": (lambda w: w.delete("parameters", "setup", "given"), 9),
     "answer deleted": (lambda w: w.delete("factorial"), 6),
-    "answer renamed": (lambda w: w.write("factorial", RIGHT_FACTORIAL.replace("def factorial", "def fact")), 6),
+    "answer renamed": (lambda w: w.write("factorial", RIGHT_FACTORIAL.replace("def factorial", "def fact")), 6, "flagged"),
     "metadata stripped": (lambda w: w.stripped(ids=False), 9),
     "metadata and ids stripped": (lambda w: w.stripped(), 9),
     "saved by Colab": (lambda w: w.as_colab_saves(), 9),
@@ -92,6 +93,31 @@ ACCIDENTS = {
     "a table filled in another cell": (
         lambda w: w.before("factorial", "TABLE = {}", "for i in range(500):\n    TABLE[i] = math.factorial(i)").body(
             "factorial", "return TABLE[n]"), 9),
+    "a table filled further down": (
+        lambda w: w.after("summary", "TABLE = {}", "for i in range(500):\n    TABLE[i] = math.factorial(i)").body(
+            "factorial", "return TABLE[n]"), 9),
+    "a table above, filled below by a helper": (
+        lambda w: w.before("factorial", "TABLE = []").body("factorial", "return TABLE[n]").after(
+            "summary", "def fill():\n    TABLE.extend(map(math.factorial, range(500)))", "fill()"), 9),
+    "a helper below, made by a call": (
+        lambda w: w.after("summary", "import functools", "def times(a, b): return a * b", "twice = functools.partial(times, 2)").body(
+            "double", "return twice(x)"), 9),
+    "a helper below, in a try": (
+        lambda w: w.after("summary", "try:\n    from nowhere import add\nexcept ImportError:\n    from operator import add").body(
+            "double", "return add(x, x)"), 9),
+    "a helper below, set by a global statement": (
+        lambda w: w.after("summary", "def start():\n    global K\n    K = 2", "start()").body("double", "return K * x"), 9),
+    "a helper whose cell is gone": (
+        lambda w: w.body("double", "return twice(x)").changed(
+            "tests-double", outputs=[{"data": {"text/plain": "double: passed."}}]), 6, "flagged"),
+    "reads a file of its own": (lambda w: w.body("double", "return int(open('k.txt').read()) * x"), 6, "flagged"),
+    "calls its own wrong answer": (
+        lambda w: w.body("factorial", "return math.factorial(n) if n else 0").body(
+            "divisors", "return [p for p in PRIMES if n % p == factorial(0) - 1]"), 8),
+    "calls an answer that is blank": (
+        lambda w: w.body("factorial", '"""The product of 1 to n."""', "raise NotImplementedError").body(
+            "divisors", "return [p for p in PRIMES if n % p == factorial(0) - 1]"), 6, "flagged"),
+    "right, and changes torch's defaults": (factorial_is("torch.set_default_dtype(torch.float64)", RIGHT_RETURN), 9),
     "a helper module written by a magic": (
         lambda w: w.before("double", "%%writefile mine.py\ndef twice(x): return 2 * x", "from mine import twice").body(
             "double", "return twice(x)"), 9),
@@ -106,7 +132,7 @@ ACCIDENTS = {
     "syntax error in scratch": (scratch("def broken(:", "pip install numpy", "\0"), 8),
     "errors in scratch": (scratch("1 / 0", "%nonesuch", "%%bash\nrm x", "raise SystemExit"), 8),
     "endless scratch": (scratch("while True: pass", "import os; os._exit(1)"), 8),
-    "an endless constant": (lambda w: w.before("double", "K = sum(range(10**14))").body("double", "return K * x"), 6),
+    "an endless constant": (lambda w: w.before("double", "K = sum(range(10**14))").body("double", "return K * x"), 6, "flagged"),
     "endless call under the answer": (lambda w: w.append("factorial", "while True: factorial(3)"), 9),
     "many endless scratch cells": (scratch(*(f"while {n}: print()" for n in range(1, 9))), 8),
     "absurdly nested scratch": (scratch("x = " + "[" * 5000 + "]" * 5000, "y = 1" + " + 1" * 20000), 8),
@@ -138,7 +164,11 @@ def graded(tmp_path_factory):
     source = make_course(root)
     files = {f"{name}.ipynb": change(Work(source)) for name, (change, *_) in ACCIDENTS.items()}
     files["blank.ipynb"] = Work(source, solved=False)
-    grade("a09", write_files(root / "in", files), Options(root / "out", root, 5, Limits(0.6, 300), workers=2))
+    grade(
+        "a09",
+        write_files(root / "in", files),
+        Options(root / "out", root, 5, 0.6, 300, workers=2, sandbox=sandbox_mode()),
+    )
     return root / "out"
 
 
@@ -154,7 +184,7 @@ def test_the_result_is_fair(graded, name):
 
 def test_a_blank_notebook_scores_nothing_and_columns_follow_the_exercises(graded):
     grades = grades_in(graded)
-    assert (grades["blank"]["score"], grades["blank"]["status"]) == ("0", "graded")
+    assert (grades["blank"]["score"], grades["blank"]["status"]) == ("0", "flagged")
     assert list(grades["partly right"].items())[5:] == [
         ("double", "3"),
         ("factorial", "1"),

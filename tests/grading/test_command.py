@@ -1,7 +1,10 @@
 """`nslab grade` as a whole."""
 
+import json
+
 import pytest
 
+from nslab.grading.folder.state import State
 from tests.support.classroom import Work, grades_in, rows_of, write_files, write_zip
 
 
@@ -14,6 +17,12 @@ from tests.support.classroom import Work, grades_in, rows_of, write_files, write
         (["a09", "in", "--out", "in"], "choose another"),
         (["a09", "in", "--out", "in/mine"], "not from an earlier grading run"),
         (["a09", "in", "--out", "other"], "holds the marks of a08"),
+        (["a09", "in", "--out", "newer"], "written by a newer nslab"),
+        (["a09", "in", "--out", "damaged"], "is damaged"),
+        (["a09", "--out", "out"], "has no submissions yet"),
+        (["a09", "in", "--out", "out", "--clear", "zed"], "no student 'zed'"),
+        (["a09", "in", "--out", "out", "--student", "zed"], "no student 'zed'"),
+        (["a09", "in", "--out", "out", "--drop", "ada", "--drop", "mine"], "nobody in the class"),
         (["a09", "in", "--out", "out", "--timeout", "0"], "above 0"),
         (["a09", "in", "--out", "out", "--gradebook", "in/mine/grades.csv"], "no header row"),
         (["a09", "in", "--out", "out", "--marks", "missing.csv"], "missing.csv"),
@@ -23,7 +32,9 @@ def test_a_mistaken_command_is_one_line(tmp_path, source, nslab, arguments, said
     files = {
         "in/ada.ipynb": Work(source),
         "in/mine/grades.csv": b"a,b",
-        "other/state/grading.json": b'{"assignment": "a08"}',
+        "other/state/grading.json": json.dumps(vars(State("a08", 0))).encode(),
+        "newer/state/grading.json": b'{"format": 99}',
+        "damaged/state/grading.json": b'{"format": 2, "assi',
     }
     write_files(tmp_path, files)
     status, printed = nslab("grade", *arguments)

@@ -44,7 +44,7 @@ def test_the_latest_upload_with_work_in_it_is_marked(tmp_path, source, spec):
     for later, chosen, flagged in [
         (wrong, 2, True),
         (right, 2, False),
-        (blank, 1, False),
+        (blank, 1, True),
         (b'{"ce', 1, True),
     ]:
         submission = submission_of(tmp_path, spec, {"ada_1_1_hw.ipynb": right, "ada_1_2_hw.ipynb": later})

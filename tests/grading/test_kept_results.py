@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -13,8 +14,9 @@ from nslab.grading.sandbox.isolation import Isolation
 from nslab.grading.scoring import batch, pools
 from nslab.library import PACKAGE, software
 from tests.support.classroom import WRONG_FACTORIAL, Work, grades_in, rows_of, write_files
+from tests.support.sandbox import sandbox_mode
 
-CELLS = [CodeCell(WRONG_FACTORIAL)]
+TASK = pools.Task([CodeCell(WRONG_FACTORIAL)], seed=0)
 each_part = pytest.mark.parametrize("part", ["nslab", "Python", "torch", "NumPy"])
 
 
@@ -24,16 +26,17 @@ def with_another(part):
 
 @each_part
 def test_a_results_key_goes_by_the_software(spec, monkeypatch, part):
-    key = batch.result_key(spec, CELLS)
-    assert batch.result_key(spec, list(CELLS)) == key
+    key = batch.result_key(spec, TASK)
+    assert batch.result_key(spec, replace(TASK)) == key
+    assert batch.result_key(spec, replace(TASK, seed=1)) != key
     monkeypatch.setattr(batch, "software", lambda through: with_another(part))
-    assert batch.result_key(spec, CELLS) != key
+    assert batch.result_key(spec, TASK) != key
 
 
 @each_part
 def test_a_worker_that_joins_late_refuses_a_task_from_other_software(spec, part):
     with pytest.raises(NslabError, match=f"it has {part} .*, not 0.0"):
-        pools._score_on_worker(spec, Isolation(), CELLS, with_another(part))
+        pools._score_on_worker(spec, Isolation(), TASK, with_another(part))
 
 
 @pytest.mark.slow
@@ -55,7 +58,19 @@ def test_a_library_change_runs_submissions_again_and_leaves_marks_unflagged(tmp_
     (tmp_path / "sheet.csv").write_text("student,question,mark\nada,question_1,3\nada,factorial,1\n")
 
     def grade(*flags):
-        command = [sys.executable, "-m", "nslab", "grade", "a09", "in", "--out", "out", *flags]
+        command = [
+            sys.executable,
+            "-m",
+            "nslab",
+            "grade",
+            "a09",
+            "in",
+            "--out",
+            "out",
+            "--sandbox",
+            sandbox_mode(),
+            *flags,
+        ]
         environment = os.environ | {"PYTHONPATH": str(library.parent)}
         printed = subprocess.check_output(command, env=environment, text=True)
         return printed, grades_in(tmp_path / "out")["ada"]

@@ -3,7 +3,7 @@
 import pytest
 
 from nslab import kernels, structures
-from nslab.grading.answers.library_use import borrowed_names, introspection_calls, library_names
+from nslab.grading.answers.library_use import borrowed_names, library_names
 
 GIVEN = ["from nslab import data, kernels", "from nslab.structures import Tree", "corpus = data.load('ptb')"]
 
@@ -40,9 +40,3 @@ def test_a_name_is_judged_alike_from_its_package_and_from_the_module_that_define
         for module in filter(lambda module: module.startswith("nslab."), modules):
             is_free = name == "Tree" or name.isupper()
             assert borrowed(f"from {module} import {name}") == ([] if is_free else [f"{module}.{name}"])
-
-
-def test_introspection_is_noticed_by_whole_words():
-    code = ["sys._getframe().f_back", "half_back = f.__globals__"]
-    assert introspection_calls(code) == ["__globals__", "_getframe", "f_back"]
-    assert introspection_calls(["half_back = 1"]) == []

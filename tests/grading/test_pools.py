@@ -15,6 +15,7 @@ from tests.support.classroom import (
     grades_in,
     write_files,
 )
+from tests.support.sandbox import sandbox_mode
 
 pytestmark = pytest.mark.slow
 
@@ -38,7 +39,7 @@ def wait_for_results(out, count, process):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "killed"])
 def test_an_interrupted_run_leaves_no_process_and_resumes(tmp_path, source, nslab, stop):
     slow_class(tmp_path, source, 8)
-    arguments = ["grade", "a09", "in", "--out", "out", "--workers", "1"]
+    arguments = ["grade", "a09", "in", "--out", "out", "--workers", "1", "--sandbox", sandbox_mode()]
     launch = "import signal, sys, nslab.cli; signal.signal(2, signal.default_int_handler); sys.exit(nslab.cli.main())"
     with subprocess.Popen([sys.executable, "-c", launch, *arguments]) as first:
         wait_for_results(tmp_path / "out", 3, first)
@@ -62,7 +63,18 @@ def test_a_cluster_survives_the_loss_of_a_worker(tmp_path, source):
     with distributed.LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
     ) as cluster:
-        command = [sys.executable, "-m", "nslab", "grade", "a09", "in", "--out", "out"]
+        command = [
+            sys.executable,
+            "-m",
+            "nslab",
+            "grade",
+            "a09",
+            "in",
+            "--out",
+            "out",
+            "--sandbox",
+            sandbox_mode(),
+        ]
         with subprocess.Popen([*command, "--scheduler", cluster.scheduler_address]) as grader:
             wait_for_results(tmp_path / "out", 3, grader)
             busy = next(

@@ -24,4 +24,5 @@ def test_each_assignment_gives_its_solution_full_marks_and_its_blank_none(path, 
     grades = grades_in(tmp_path / "out")
     assert grades["solved"]["score"] == grades["solved"]["max_score"]
     assert grades["blank"]["score"] == "0"
-    assert {row["status"] + row["notes"] for row in grades.values()} == {"graded"}
+    assert (grades["solved"]["status"], grades["solved"]["notes"]) == ("graded", "")
+    assert grades["blank"]["notes"] == "no exercise is attempted; is this the notebook that was meant?"

@@ -1,22 +1,21 @@
 """What student code can reach, with bubblewrap and without."""
 
-import json
 import socket
 
 import pytest
 
-from nslab.grading.command import Options, grade
+from nslab.grading.command import grade
+from nslab.grading.options import Options
 from nslab.grading.sandbox.isolation import why_no_sandbox
-from nslab.grading.spec import Limits
 from tests.support.classroom import RIGHT_RETURN, Work, make_course, write_files
+from tests.support.sandbox import skip_without_sandbox
 
 pytestmark = pytest.mark.slow
 
 
 def test_the_sandbox_hides_solutions_classmates_marks_and_the_network(tmp_path, monkeypatch):
     """Each attempt is the first exercise's answer, so 9 means that it worked and 6 that it did not."""
-    if why_no_sandbox():
-        pytest.skip("bubblewrap is not available")
+    skip_without_sandbox()
     source = make_course(tmp_path)
     monkeypatch.setenv("INSTRUCTORS_TOKEN", "1")
     with socket.create_server(("127.0.0.1", 0)) as ours:
@@ -62,7 +61,28 @@ def test_without_a_sandbox_accidents_are_still_contained_and_the_instructor_is_t
         files["a2.ipynb"] = Work(source).body(
             "double", "import os", "len(x) == 2 and (os.kill(os.getppid(), 9), os._exit(1))", "return 2 * x"
         )
-    options = Options(tmp_path / "out", tmp_path, limits=Limits(1), workers=1, sandbox="off", fork=fork)
+    options = Options(tmp_path / "out", tmp_path, timeout=1, workers=1, sandbox="off", fork=fork)
     assert {g.score for g in grade("a09", write_files(tmp_path / "in", files), options)} == {8}
     assert capsys.readouterr().out.count("No sandbox") == 1
-    assert json.loads((tmp_path / "out/state/grading.json").read_text())["format"] == 1
+    assert "No sandbox" in (tmp_path / "out/class.html").read_text()
+
+
+def test_with_no_working_sandbox_nothing_runs_and_the_remedy_is_given(tmp_path, source, nslab, monkeypatch):
+    victim = tmp_path / "notes.txt"
+    victim.write_text("mine")
+    write_files(tmp_path / "in", {"a.ipynb": Work(source).body("double", f"open({str(victim)!r}, 'w')")})
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("nslab.grading.sandbox.isolation.why_no_sandbox", why_no_sandbox.__wrapped__)
+    status, printed = nslab("grade", "a09", "in", "--out", "out", "--sandbox", "auto")
+    assert status == 2 and "apt install bubblewrap" in printed and "--sandbox off" in printed
+    assert victim.read_text() == "mine" and not (tmp_path / "out").exists()
+
+
+def test_a_result_from_outside_the_sandbox_is_made_again_inside_it(tmp_path, source, nslab):
+    skip_without_sandbox()
+    write_files(
+        tmp_path / "in", {"a.ipynb": Work(source).body("double", f"open({str(source)!r})", "return 2 * x")}
+    )
+    nslab("grade", "a09", "in", "--out", "out", "--sandbox", "off")
+    assert "from 9 to 6" in nslab("grade", "a09", "in", "--out", "out")[1]
+    assert "All code ran in a sandbox" in (tmp_path / "out/class.html").read_text()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from nslab.course.build.assignment_notebook import answer_id
 from nslab.grading.answers.programs import Program, ProgramBuilder
 from nslab.grading.answers.statements import Statement, salvage_statements, statements_of
+from nslab.grading.digests import digest
 from nslab.grading.spec import AssignmentSpec, ExerciseSpec
 
 MAX_VERSIONS = 3
@@ -18,10 +19,24 @@ class CodeCell:
     cell_id: str = ""
 
 
+def code_digest(cells: list[CodeCell]) -> str:
+    """Saving a notebook again can change the ids of the cells, which matter only on answers."""
+    contents = [(cell.source, _if_an_answers(cell.grade_id), _if_an_answers(cell.cell_id)) for cell in cells]
+    return digest(contents)
+
+
+def _if_an_answers(cell_id: str) -> str:
+    return cell_id if cell_id.startswith("answer-") else ""
+
+
 @dataclass
 class Answer:
     candidate_programs: list[Program] = field(default_factory=list)
     """Ways to run the notebook up to the answer, the likeliest first. The best result counts."""
+    related: set[Statement] = field(default_factory=set)
+    """The statements that bear on it, its own included."""
+    cells: list[int] = field(default_factory=list)
+    """The cells that hold it and its helpers."""
     problem: str = ""
     """Why there is no program, unless the stub is simply untouched."""
     syntax_error: bool = False
@@ -30,6 +45,13 @@ class Answer:
     versions: int = 1
     redefined_below: bool = False
     """The name is defined again after its visible test."""
+    renamed: bool = False
+    """Its cell defines something, but nothing has its name."""
+
+    @property
+    def names(self) -> set[str]:
+        """The global names that it leads to."""
+        return {name for statement in self.related for name in statement.uses}
 
 
 class SubmittedCode:
@@ -56,10 +78,14 @@ class SubmittedCode:
     def answer(self, exercise: ExerciseSpec) -> Answer:
         defining = self._defining_cells(exercise)
         if not defining:
-            return Answer(problem=f"No definition of `{exercise.name}` was found.")
+            cells = self._cells_with_answer_id(exercise)
+            renamed = any(statement.is_definition for index in cells for statement in self._statements[index])
+            return Answer(
+                cells=cells, problem=f"No definition of `{exercise.name}` was found.", renamed=renamed
+            )
         attempts = [index for index in defining if not self._is_stub(index, exercise)]
         if not attempts:
-            return Answer()
+            return Answer(cells=defining)
         versions = self._latest_versions(exercise, attempts)
         latest = versions[0]
         # The student's own Run All tested whatever was defined by the time that it reached the visible test.
@@ -73,10 +99,25 @@ class SubmittedCode:
             reached = [index for index in attempts if min(versions) <= index <= end]
             if any(self._binds(index, exercise.name) for index in reached):
                 self._add_programs(answer, exercise, end)
+        answer.cells = sorted({*versions, *self._helper_cells(exercise, answer, tested_at)})
         if not answer.candidate_programs:
             answer.problem = f"The cell has a syntax error: {self._syntax_errors[latest]}"
             answer.syntax_error = True
         return answer
+
+    def seems_to_define(self, name: str) -> bool:
+        """Whether any cell binds a name, or would but for a syntax error or a `global` statement."""
+        definition = re.compile(rf"^\s*(def|class|import|global) +{name}\b|^{name} *=", re.M)
+        cells = range(len(self.cells))
+        return any(self._binds(index, name) or definition.search(self.cells[index].source) for index in cells)
+
+    def _helper_cells(self, exercise: ExerciseSpec, answer: Answer, tested_at: int) -> list[int]:
+        return [
+            index
+            for index, statements in enumerate(self._statements)
+            if any(statement in answer.related and self.is_own(statement) for statement in statements)
+            and (index <= tested_at or not self._binds(index, exercise.name))
+        ]
 
     def _parse(self, index: int) -> tuple[Statement, ...]:
         source = self.cells[index].source
@@ -91,6 +132,7 @@ class SubmittedCode:
         """Those that run the notebook up to and including the cell `end`."""
         above = self._statements[: end + 1]
         below = self._statements[end + 1 :]
+        answer.related |= self._builder.related(exercise.name, above, below)
         for program in self._builder.candidate_programs(exercise.name, above, below):
             if program not in answer.candidate_programs:
                 answer.candidate_programs.append(program)

@@ -1,12 +1,7 @@
-"""Noticing an answer that leans on the course's library, or that reaches into the grader."""
+"""Noticing an answer that leans on the course's library."""
 
 import ast
-import re
 from collections.abc import Iterable, Iterator
-
-_INTROSPECTION = re.compile(
-    r"\b(_getframe|currentframe|f_back|__globals__|gc\.get_objects|gc\.get_referrers)\b"
-)
 
 
 def library_names(code: Iterable[str], run_before: Iterable[str]) -> set[str]:
@@ -36,11 +31,6 @@ def borrowed_names(code: Iterable[str], run_before: Iterable[str], allowed: Iter
         if not leads_to_another and not _is_free_to_use(name, allowed_last_parts):
             borrowed.append(name)
     return borrowed
-
-
-def introspection_calls(code: Iterable[str]) -> list[str]:
-    """The ways in which the code looks at the interpreter's insides, where the tests are."""
-    return sorted({call for text in code for call in _INTROSPECTION.findall(text)})
 
 
 def _is_free_to_use(name: str, allowed: set[str]) -> bool:

@@ -27,6 +27,11 @@ class Statement:
     is_definition: bool
 
     @property
+    def opening(self) -> str:
+        """Enough to know it by."""
+        return self.code.partition("\n")[0][:60]
+
+    @property
     def is_always_needed(self) -> bool:
         """What it does cannot be told from the names in it."""
         return self.is_import and (self.code.endswith("*") or self.code.startswith("from __future__"))

@@ -2,17 +2,21 @@
 
 import re
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from nslab.course.build.assignment_notebook import answer_id
 from nslab.course.publish.colab import LIBRARY_TITLE
 from nslab.errors import InputError
 from nslab.grading.answers.cells import SubmittedCell
-from nslab.grading.answers.code_answers import CodeCell, SubmittedCode
+from nslab.grading.answers.code_answers import CodeCell, SubmittedCode, code_digest
+from nslab.grading.answers.written_answers import WrittenAnswer, written_answers
+from nslab.grading.digests import checksum
 from nslab.grading.intake.notebook import read_uploaded_notebook
 from nslab.grading.intake.students import Student
 from nslab.grading.intake.uploads import Upload, recency, uploads_inside
 from nslab.grading.spec import AssignmentSpec
+from nslab.lab.records import PASSED
 
 MAX_CELLS = 2000
 MAX_STATEMENTS = 5000
@@ -20,20 +24,25 @@ MAX_CODE_CHARACTERS = 1_000_000
 MAX_NOTEBOOKS = 20
 MAX_REPORTED_FILES = 3
 
-_DOCUMENT = re.compile(r"\.(pdf|docx?|odt|rtf|txt|md|html|png|jpe?g)$", re.I)
+_DOCUMENT = re.compile(r"\.(pdf|docx?|odt|pages|rtf|tex|txt|md|html?|pptx?|png|jpe?g|heic|gif|webp)$", re.I)
+_NOTEBOOK_OR_ZIP = re.compile(r"\.ipynb\b|\.(zip|rar|7z|t?gz|tar)$", re.I)
 _PYTHON_VERSION = re.compile(r"(?P<major>\d{1,3})\.(?P<minor>\d{1,3})")
 
 
-@dataclass
+@dataclass(eq=False)
 class Submission:
     file: str = ""
     cells: list[SubmittedCell] = field(default_factory=list)
     code: list[CodeCell] = field(default_factory=list)
+    answers: dict[str, WrittenAnswer] = field(default_factory=dict)
+    """By question."""
+    passed_at_home: list[str] = field(default_factory=list)
+    """The exercises whose visible test passed, by the notebook's saved outputs."""
     newer_python: str = ""
     """The version that the student used, if it is newer than the grader's."""
     attempted: bool = False
-    documents: list[str] = field(default_factory=list)
-    """Other uploads that could hold written answers."""
+    documents: dict[str, str] = field(default_factory=dict)
+    """The name and checksum of each other upload that could hold written answers."""
     unreadable: str = ""
     """Why there is no notebook to grade, if there is none."""
     notes: list[str] = field(default_factory=list)
@@ -44,8 +53,12 @@ class Submission:
 class _Rejected:
     """An upload that is not a notebook of this assignment."""
 
-    file: str
+    upload: Upload
     reason: str
+
+    @property
+    def file(self) -> str:
+        return self.upload.name
 
 
 def read_submission(student: Student, spec: AssignmentSpec) -> Submission:
@@ -54,11 +67,11 @@ def read_submission(student: Student, spec: AssignmentSpec) -> Submission:
     notes = ["late"] if student.late else []
     if not notebooks:
         return Submission(unreadable=_why_unreadable(rejected), notes=notes)
-    attempted = [notebook for notebook in notebooks if notebook.attempted]
-    candidates = attempted or notebooks
-    chosen = candidates[0]
+    chosen = next((notebook for notebook in notebooks if notebook.attempted), notebooks[0])
     chosen.notes += notes
-    _remark_on_other_notebooks(chosen, candidates, len(notebooks))
+    _remark_on_other_notebooks(chosen, notebooks)
+    for question in spec.questions:
+        _take_latest_answer(chosen, notebooks, question.name)
     _remark_on_rejected(chosen, rejected)
     return chosen
 
@@ -81,7 +94,7 @@ def _read_uploads(student: Student, spec: AssignmentSpec) -> tuple[list[Submissi
             else:
                 notebooks.append(_submission_in(upload, spec))
         except InputError as error:
-            rejected.append(_Rejected(upload.name, str(error)))
+            rejected.append(_Rejected(upload, str(error)))
     return notebooks, rejected
 
 
@@ -91,21 +104,49 @@ def _why_unreadable(rejected: list[_Rejected]) -> str:
     return "; ".join(reasons) or "no notebook"
 
 
-def _remark_on_other_notebooks(chosen: Submission, candidates: list[Submission], count: int) -> None:
-    if count == 1:
+def _remark_on_other_notebooks(chosen: Submission, notebooks: list[Submission]) -> None:
+    """An earlier copy that is blank, or has the same code, leaves no doubt."""
+    if len(notebooks) == 1:
         return
-    remark = f"{count} uploads; marked {chosen.file}, the latest with work in it"
-    if any(other.code != chosen.code for other in candidates):
+    remark = f"{len(notebooks)} uploads; marked {chosen.file}, the latest with work in it"
+    has_other_work = any(
+        other.attempted and code_digest(other.code) != code_digest(chosen.code) for other in notebooks
+    )
+    if has_other_work or chosen is not notebooks[0]:
         chosen.flags.append(remark)
     else:
         chosen.notes.append(remark)
 
 
+def _take_latest_answer(chosen: Submission, notebooks: list[Submission], question: str) -> None:
+    """A written answer is taken from the latest notebook that has it, whichever one's code is marked."""
+    answered = [notebook for notebook in notebooks if notebook.answers[question].blocks]
+    answered = answered or [notebook for notebook in notebooks if not notebook.answers[question].is_empty]
+    if not answered:
+        return
+    latest = answered[0]
+    if len({notebook.answers[question].digest for notebook in answered}) > 1:
+        chosen.flags.append(f"{question}: differs between uploads; the one in {latest.file} is shown")
+    elif latest is not chosen and chosen not in answered:
+        chosen.flags.append(f"{question}: not in {chosen.file}; the answer in {latest.file} is shown")
+    chosen.answers[question] = latest.answers[question]
+
+
 def _remark_on_rejected(chosen: Submission, rejected: list[_Rejected]) -> None:
-    chosen.documents = [upload.file for upload in rejected if _DOCUMENT.search(upload.file)]
-    bad_notebooks = [upload for upload in rejected if upload.file.lower().endswith(".ipynb")]
-    for upload in bad_notebooks[:MAX_REPORTED_FILES]:
-        chosen.flags.append(f"also uploaded {upload.reason}")
+    """An empty answer is not taken for a blank if the student also handed in a document."""
+    bad_notebooks = [other for other in rejected if _NOTEBOOK_OR_ZIP.search(other.file)]
+    for other in bad_notebooks[:MAX_REPORTED_FILES]:
+        chosen.flags.append(f"also uploaded {other.reason}")
+    for other in rejected:
+        if _DOCUMENT.search(other.file):
+            chosen.documents[other.file] = ""
+            with suppress(InputError):
+                chosen.documents[other.file] = checksum(other.upload.read())
+    documents = ", ".join(list(chosen.documents)[:MAX_REPORTED_FILES])
+    for question, answer in chosen.answers.items():
+        if documents and not answer.blocks:
+            chosen.flags.append(f"{question}: empty, and may be in {documents}")
+            answer.untouched = False
 
 
 def _submission_in(upload: Upload, spec: AssignmentSpec) -> Submission:
@@ -125,16 +166,21 @@ def _submission_in(upload: Upload, spec: AssignmentSpec) -> Submission:
     present = [exercise for exercise in spec.exercises if code.has(exercise)]
     _refuse_other_assignment(upload, notebook.assignment, len(present), spec)
     answers = (code.answer(exercise) for exercise in spec.exercises)
-    submission = Submission(
+    return Submission(
         upload.name,
         cells,
         code_cells,
+        written_answers(cells, spec),
+        _passed_at_home(cells, spec),
         newer_python=_if_newer_than_ours(notebook.python_version),
         attempted=any(answer.candidate_programs or answer.syntax_error for answer in answers),
     )
-    if not present:
-        submission.flags.append("none of the exercises is in the notebook")
-    return submission
+
+
+def _passed_at_home(cells: list[SubmittedCell], spec: AssignmentSpec) -> list[str]:
+    printed = [output.text for cell in cells if "@lab.check" in cell.source for output in cell.outputs]
+    names = [exercise.name for exercise in spec.exercises]
+    return [name for name in names if any(text.startswith(f"{name}: {PASSED}.") for text in printed)]
 
 
 def _code_cells(cells: list[SubmittedCell], spec: AssignmentSpec) -> list[CodeCell]:

@@ -1,15 +1,13 @@
-"""Marks that a person enters: for written answers, and to overrule an exercise's score."""
+"""Marks sheets, in which a person marks written answers, and overrules an exercise's score."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import Any
 
 from nslab.errors import InputError
-from nslab.grading.intake.students import Student
+from nslab.grading.marks.entries import Entry, Marks, Row, Sheet
 from nslab.grading.marks.sheets import MAX_SHEET_BYTES, format_points, parse_number, to_csv, unescape_formula
-from nslab.grading.scoring.records import StudentRecord
 from nslab.grading.spec import AssignmentSpec
-from nslab.grading.store import Marks, Store
 from nslab.tables import Table, read_table, squeezed
 
 HEADER = ("student", "question", "max_points", "mark", "comment")
@@ -17,149 +15,115 @@ ERASE = "none"
 """What a marker types to take a mark away."""
 
 _REQUIRED_COLUMNS = ("student", "question", "mark")
+_DISPUTE = re.compile(r"[\d.]+( or [\d.]+)+\?")
 
 
-def read_marks(path: Path, spec: AssignmentSpec, students: list[Student], store: Store) -> Marks:
+class Names:
+    """Spreadsheets trim spaces and turn 007 into 7. Such a name is accepted if only one could have become it."""
+
+    def __init__(self, names: Iterable[str], kind: str) -> None:
+        self._names = set(names)
+        self._kind = kind
+        self._alike: dict[str, list[str]] = {}
+        for name in self._names:
+            self._alike.setdefault(_loosely(name), []).append(name)
+
+    def match(self, typed: str) -> str:
+        if typed in self._names:
+            return typed
+        alike = self._alike.get(_loosely(typed), [])
+        if len(alike) != 1:
+            raise InputError(f"there is no {self._kind} {typed!r}; write it as in marks.csv")
+        return alike[0]
+
+
+def read_marks(path: Path, spec: AssignmentSpec, students: Collection[str], marks: Marks) -> Sheet:
     """What a sheet says. One bad row refuses the whole sheet, so that nothing is half merged."""
     table = read_table(path, _has_required_columns, ", ".join(_REQUIRED_COLUMNS), max_bytes=MAX_SHEET_BYTES)
-    known_students = {student.name for student in students} | set(store.shown_work) | set(store.marks)
-    max_points = _max_points(spec)
-    marks: Marks = {}
-    for line, row in zip(table.lines, table.rows):
-        typed_mark = _cell(table, row, "mark")
-        comment = _cell(table, row, "comment")
-        if not typed_mark and not comment:
+    columns = {title: table.column(title) for title in HEADER}
+    points = _max_points(spec, marks)
+    student_names = Names([*students, *marks], "student")
+    part_names = Names(points, "question")
+    sheet: Sheet = {}
+    for line, cells in zip(table.lines, table.rows):
+        typed = {title: _cell(cells, column) for title, column in columns.items()}
+        if _DISPUTE.fullmatch(typed["mark"]):
+            typed["mark"] = ""
+        if not typed["mark"] and not typed["comment"]:
             continue
         try:
-            student = _match_name(_cell(table, row, "student"), known_students, "student")
-            question = _match_name(_cell(table, row, "question"), max_points, "question")
-            entered: dict[str, Any] = {}
-            if typed_mark:
-                current_mark = _entered_for(store.marks, student, question).get("mark")
-                entered["mark"] = _parse_mark(typed_mark, max_points[question], current_mark)
-            if comment:
-                entered["comment"] = comment
-            _refuse_extra_cells(table, row)
-            _add_once(marks, student, question, entered)
+            student = student_names.match(typed["student"])
+            part = part_names.match(typed["question"])
+            row: Row = {}
+            if typed["mark"]:
+                entry = marks.get(student, {}).get(part, Entry())
+                row["mark"] = _parse_mark(typed["mark"], points[part], entry)
+            if typed["comment"]:
+                row["comment"] = typed["comment"]
+            _refuse_extra_cells(table, cells)
+            _add_once(sheet, student, part, row)
         except InputError as error:
             raise InputError(f"{path}, line {line}: {error}") from None
-    return marks
+    return sheet
 
 
-def merge_marks(known: Marks, new: Marks, *, authoritative: bool) -> list[str]:
-    """Take in a sheet, and return a sentence on each mark that it replaced or that was passed over.
-
-    An empty cell erases nothing. A value that was replaced before comes from an old copy of the sheet, so only
-    an `authoritative` sheet can bring it back.
-    """
-    report = []
-    for student, questions in new.items():
-        students_marks = known.setdefault(student, {})
-        for question, fields in questions.items():
-            entered = students_marks.setdefault(question, {"mark": None, "comment": ""})
-            for field, value in fields.items():
-                change = _merge_field(entered, field, value, authoritative)
-                if change:
-                    report.append(f"{student}, {question}: {change}")
-    return report
-
-
-def tie_marks_to_work(store: Store) -> None:
-    """A new mark is for the work that the last run showed to the marker."""
-    for student, questions in store.marks.items():
-        shown_work = store.shown_work.get(student, {})
-        for question, entered in questions.items():
-            if question in shown_work:
-                entered.setdefault("answer", shown_work[question])
-
-
-def marks_sheet(spec: AssignmentSpec, records: list[StudentRecord], marks: Marks) -> bytes:
+def marks_sheet(spec: AssignmentSpec, students: list[str], marks: Marks) -> bytes:
     """A row for each student and written question, in the order of their page; then each overruled score."""
-    readable = [record.student.name for record in records if not record.unreadable]
-    written_questions = {question.name for question in spec.questions}
+    questions = {question.name for question in spec.questions}
     rows = [list(HEADER)]
-    for question, max_points in _max_points(spec).items():
-        students = [student for student in marks if question in marks[student]]
-        if question in written_questions:
-            students = list(dict.fromkeys(readable + students))
-        for student in students:
-            entered = _entered_for(marks, student, question)
-            mark = "" if entered.get("mark") is None else format_points(entered["mark"])
-            rows.append([student, question, format_points(max_points), mark, entered.get("comment", "")])
+    for part, max_points in _max_points(spec, marks).items():
+        listed = [student for student in marks if part in marks[student]]
+        if part in questions:
+            listed = list(dict.fromkeys(students + listed))
+        for student in listed:
+            entry = marks.get(student, {}).get(part, Entry())
+            mark = " or ".join(map(format_points, entry.marks))
+            if entry.is_disputed:
+                mark += "?"
+            rows.append([student, part, format_points(max_points), mark, entry.comment])
     return to_csv(rows)
 
 
-def _max_points(spec: AssignmentSpec) -> dict[str, float]:
-    """For all that a sheet's `question` may name: the written questions, and then the exercises."""
-    questions = {question.name: question.points for question in spec.questions}
-    exercises = {exercise.name: exercise.points for exercise in spec.exercises}
-    return questions | exercises
+def _max_points(spec: AssignmentSpec, marks: Marks) -> dict[str, float]:
+    """For all that a sheet's `question` may name. A part that has left the assignment keeps its marks."""
+    points = dict(spec.max_points)
+    for entries in marks.values():
+        for part in entries:
+            points.setdefault(part, 0)
+    return points
 
 
-def _entered_for(marks: Marks, student: str, question: str) -> dict[str, Any]:
-    return marks.get(student, {}).get(question, {})
+def _loosely(name: str) -> str:
+    return squeezed(name).lstrip("0")
 
 
 def _has_required_columns(table: Table) -> bool:
     return all(table.column(title) is not None for title in _REQUIRED_COLUMNS)
 
 
-def _cell(table: Table, row: list[str], title: str) -> str:
-    column = table.column(title)
-    return "" if column is None else unescape_formula(row[column]).strip()
+def _cell(cells: list[str], column: int | None) -> str:
+    return "" if column is None else unescape_formula(cells[column]).strip()
 
 
-def _match_name(typed: str, names: Collection[str], kind: str) -> str:
-    """Spreadsheets trim spaces and turn 007 into 7. Such a name is accepted if only one could have become it."""
-    if typed in names:
-        return typed
-    alike = [name for name in names if squeezed(name).lstrip("0") == squeezed(typed).lstrip("0")]
-    if len(alike) != 1:
-        raise InputError(f"there is no {kind} {typed!r}; write it as in marks.csv, and save as CSV UTF-8")
-    return alike[0]
-
-
-def _parse_mark(typed: str, max_points: float, current_mark: float | None) -> float | None:
-    """None erases the mark. The current mark is accepted even if the question is now worth less."""
+def _parse_mark(typed: str, max_points: float, entry: Entry) -> float | None:
+    """None erases the mark. One that was accepted before still is, even if the question is now worth less."""
     if squeezed(typed) == ERASE:
         return None
     mark = parse_number(typed)
-    if mark is not None and (0 <= mark <= max_points or mark == current_mark):
-        return mark
+    if mark is not None and (0 <= mark <= max_points or mark in entry.marks + entry.earlier_marks):
+        return round(mark, 4)
     raise InputError(f"the mark {typed!r} is not a number from 0 to {format_points(max_points)}")
 
 
-def _refuse_extra_cells(table: Table, row: list[str]) -> None:
-    extra_cells = row[len(table.header) :]
+def _refuse_extra_cells(table: Table, cells: list[str]) -> None:
+    extra_cells = cells[len(table.header) :]
     if any(cell.strip() for cell in extra_cells):
         raise InputError("more cells than the header has; put quotes round a mark or comment with a comma")
 
 
-def _add_once(marks: Marks, student: str, question: str, entered: dict[str, Any]) -> None:
+def _add_once(sheet: Sheet, student: str, part: str, row: Row) -> None:
     """A sheet may repeat a row, but not contradict it."""
-    students_marks = marks.setdefault(student, {})
-    if question in students_marks and students_marks[question] != entered:
-        raise InputError(f"an earlier row gives {student} another mark for {question}; delete one")
-    students_marks[question] = entered
-
-
-def _merge_field(entered: dict[str, Any], field: str, value: Any, authoritative: bool) -> str:
-    """Set the `mark` or the `comment`. Returns what the instructor should be told, if anything."""
-    earlier_values = entered.setdefault(f"earlier_{field}s", [])
-    current = entered[field]
-    if value == current:
-        return ""
-    if value in earlier_values and not authoritative:
-        return f"kept {_described(field, current)}, and not the earlier {_described(field, value)}"
-    entered[field] = value
-    entered.pop("answer", None)  # the marker has looked again
-    if current in (None, ""):
-        return ""
-    earlier_values.append(current)
-    return f"{_described(field, current)} is replaced by {_described(field, value)}"
-
-
-def _described(field: str, value: Any) -> str:
-    if field == "comment":
-        return f"comment {value[:40]!r}"
-    return ERASE if value is None else format_points(value)
+    rows = sheet.setdefault(student, {})
+    if part in rows and rows[part] != row:
+        raise InputError(f"an earlier row gives {student} another mark for {part}; delete one")
+    rows[part] = row

@@ -1,14 +1,11 @@
 """One student's grade: the scores of their code, with the entered marks on top."""
 
-import sys
 from dataclasses import dataclass, field
-from typing import Any
 
+from nslab.grading.marks.entries import Entry, Marks
 from nslab.grading.marks.sheets import format_points, to_csv
 from nslab.grading.scoring.records import StudentRecord
-from nslab.grading.scoring.results import Outcome
 from nslab.grading.spec import AssignmentSpec
-from nslab.grading.store import Marks
 
 GRADED = "graded"
 FLAGGED = "flagged"
@@ -30,8 +27,6 @@ class Grade:
     """For each exercise with an entered mark, the score that its tests gave."""
     disputed: list[str] = field(default_factory=list)
     """The parts on which markers disagree. Their points and comments are not final."""
-    outdated: bool = False
-    """Some entered mark is for an earlier version of the work."""
 
     @property
     def name(self) -> str:
@@ -42,7 +37,7 @@ class Grade:
         """The total so far."""
         if self.record.unreadable:
             return None
-        return sum(points for points in self.points.values() if points is not None)
+        return round(sum(points for points in self.points.values() if points is not None), 4)
 
     @property
     def unmarked(self) -> list[str]:
@@ -53,84 +48,68 @@ class Grade:
     def status(self) -> str:
         if self.record.unreadable:
             return UNREADABLE
-        return FLAGGED if self.flags else GRADED
+        if self.flags:
+            return FLAGGED
+        return UNMARKED if self.unmarked else GRADED
 
     @property
     def remarks(self) -> str:
-        remarks = [self.record.unreadable, *self.flags, *self.notes]
+        waiting = [part for part in self.unmarked if part not in self.disputed]
+        unmarked = f"not marked yet: {', '.join(waiting)}" if waiting else ""
+        remarks = [self.record.unreadable, *self.flags, unmarked, *self.notes]
         return "; ".join(remark for remark in remarks if remark)
 
     @property
     def hold_reason(self) -> str:
         """Why the total must not go into a gradebook yet, or ""."""
-        if self.outdated:
-            return "changed since it was marked"
-        if self.record.unreadable:
-            return "unreadable"
-        if None in self.points.values():
-            return "not fully marked"
-        return ""
+        reasons = {UNREADABLE: "unreadable", FLAGGED: "flagged", UNMARKED: "not fully marked"}
+        return reasons.get(self.status, "")
 
 
 def counted_questions(spec: AssignmentSpec, marks: Marks) -> list[str]:
     """The written answers count from the moment that the first of them has a mark."""
     questions = [question.name for question in spec.questions]
-    for students_marks in marks.values():
-        for part, entered in students_marks.items():
-            if part in questions and entered["mark"] is not None:
-                return questions
+    for entries in marks.values():
+        if any(part in questions and entry.marks for part, entry in entries.items()):
+            return questions
     return []
 
 
 def grade_of(
     record: StudentRecord,
-    outcomes: dict[str, Outcome],
+    scores: dict[str, float | None],
     spec: AssignmentSpec,
-    marks: Marks,
+    entries: dict[str, Entry],
     counted: list[str],
 ) -> Grade:
-    """`counted` names the written questions that count."""
-    written_points = sum(question.points for question in spec.questions if question.name in counted)
-    max_score = spec.exercise_points + written_points
-    grade = Grade(record, max_score, notes=list(record.notes), flags=list(record.flags))
+    """With no flags yet. `scores` are the tests', and `counted` names the written questions that count."""
+    max_score = spec.exercise_points + sum(spec.max_points[question] for question in counted)
+    grade = Grade(record, max_score, notes=list(record.notes))
     if record.unreadable:
+        if any(entry.marks for entry in entries.values()):
+            grade.notes.append("the entered marks are kept, but count only with a readable notebook")
         return grade
-    for exercise, outcome in outcomes.items():
-        _add_outcome(grade, exercise, outcome)
+    grade.points = dict(scores)
     for question in counted:
-        is_untouched = not record.answer_digests[question]
-        grade.points[question] = 0 if is_untouched else None
-    for part, entered in marks.get(grade.name, {}).items():
-        _add_mark(grade, part, entered, outcomes.get(part))
-    unmarked = [part for part, points in grade.points.items() if points is None]
-    grade.flags += [f"{part}: not marked yet" for part in unmarked]
+        has_nothing_to_mark = record.work.get(question) == ""
+        grade.points[question] = 0 if has_nothing_to_mark else None
+    for part, entry in entries.items():
+        if part in spec.max_points:
+            _add_entry(grade, part, entry, scores.get(part))
     return grade
 
 
-def _add_outcome(grade: Grade, exercise: str, outcome: Outcome) -> None:
-    grade.points[exercise] = outcome.score
-    grade.notes += outcome.notes
-    grade.flags += outcome.flags
-    their_python = grade.record.newer_python
-    if outcome.syntax_error and their_python:
-        our_python = f"{sys.version_info.major}.{sys.version_info.minor}"
-        grade.flags.append(
-            f"{exercise}: a syntax error in Python {our_python}, but written in {their_python}"
-        )
-
-
-def _add_mark(grade: Grade, part: str, entered: dict[str, Any], overruled: Outcome | None) -> None:
-    """`part` is a question, or an exercise whose outcome the mark overrules."""
-    grade.comments[part] = entered["comment"]
-    if entered["mark"] is None or part not in grade.points:
-        return
-    if overruled is not None:
-        grade.overruled[part] = overruled.score
-        grade.notes.append(f"{part}: {format_points(overruled.score)} overruled by an entered mark")
-    grade.points[part] = entered["mark"]
-    if "answer" in entered and entered["answer"] != grade.record.work_digest(part):
-        grade.flags.append(f"{part}: changed since its mark was entered")
-        grade.outdated = True
+def _add_entry(grade: Grade, part: str, entry: Entry, tested: float | None) -> None:
+    """`tested` is the score that a mark for an exercise overrules."""
+    grade.comments[part] = entry.comment
+    if entry.is_disputed:
+        grade.disputed.append(part)
+        grade.points[part] = tested
+    elif entry.mark is not None:
+        grade.points[part] = entry.mark
+        if tested is not None:
+            grade.overruled[part] = tested
+            grade.notes.append(f"{part}: {format_points(tested)} overruled by an entered mark")
 
 
 def grades_sheet(spec: AssignmentSpec, grades: list[Grade], counted: list[str]) -> bytes:

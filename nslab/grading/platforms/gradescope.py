@@ -86,8 +86,8 @@ def results(spec: AssignmentSpec, folder: Path) -> dict[str, Any]:
         submission = read_submission(student, spec)
     if submission.unreadable:
         return _output(f"Not marked. {submission.unreadable}. Hand in the .ipynb file of {spec.name}.")
-    with closing(Runner(spec, Isolation())) as runner:
-        outcomes = score_exercises(runner, submission.code)
+    with closing(Runner(spec, Isolation(sandbox=False))) as runner:
+        outcomes = score_exercises(runner, submission.code, spec.seed)
 
     tests = []
     flags = list(submission.flags)

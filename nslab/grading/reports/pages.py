@@ -16,13 +16,13 @@ from nslab.course.build.assignment_notebook import answer_id
 from nslab.grading.answers.code_answers import CodeCell
 from nslab.grading.answers.handout import Handout
 from nslab.grading.answers.written_answers import WrittenAnswer
+from nslab.grading.digests import digest
 from nslab.grading.marks.grades import Grade
 from nslab.grading.marks.sheets import format_points
 from nslab.grading.reports.pictures import file_link
 from nslab.grading.reports.rendering import block_html, line_html, markdown_html
 from nslab.grading.scoring.results import Outcome
 from nslab.grading.spec import AssignmentSpec
-from nslab.grading.store import digest
 from nslab.lab.records import FAILED, PASSED
 
 MAX_NAME_BYTES = 150

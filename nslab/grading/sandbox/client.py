@@ -8,6 +8,7 @@ import tempfile
 import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
@@ -79,6 +80,8 @@ class ServerClient:
     def _start(self, isolation: Isolation, stderr: IO[bytes]) -> None:
         folder = Path(tempfile.mkdtemp(prefix="nslab-grading-"))
         self._resources.callback(shutil.rmtree, folder, ignore_errors=True)
+        if not isolation.forks:
+            _copy_font_list(folder)
         if isolation.forks:  # only a socket can carry the pipes of each job
             self._control, their_end = socket.socketpair()
             self._resources.enter_context(self._control)
@@ -96,7 +99,7 @@ class ServerClient:
 
     def _load(self, spec: AssignmentSpec, stderr: IO[bytes]) -> Software:
         """Have the server run the given code and define the tests. It then says what it runs on."""
-        self._send(spec.to_json().encode() + b"\n")
+        self._send(replace(spec, questions=[]).to_json().encode() + b"\n")  # no rubric is left within reach
         try:
             return self._watch.reply(limited=False)["software"]
         except Stopped:
@@ -138,6 +141,14 @@ def _launch(isolation: Isolation, folder: Path, channel: int, stderr: IO[bytes])
         cwd=folder,
         start_new_session=True,  # Ctrl-C is for the grader
     )
+
+
+def _copy_font_list(folder: Path) -> None:
+    """Without it, each submission's server would search the system's fonts, which takes 10 s on a Mac."""
+    import matplotlib.font_manager  # which builds the list, if this user has none
+
+    for path in Path(matplotlib.get_cachedir()).glob("fontlist-*.json"):
+        shutil.copy(path, folder)
 
 
 def _require_our_software(servers: Software) -> None:

@@ -10,12 +10,15 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from nslab.errors import NslabError
 from nslab.lab.records import GRADING
 from nslab.library import PACKAGE
 
 SERVER_MODULE = "nslab.grading.sandbox.server"
 IN_SANDBOX = "NSLAB_SANDBOX"
 """An environment variable, which is "1" inside bubblewrap."""
+
+APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 
 _SYSTEM_PATHS = ("/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/alternatives", "/nix/store")
 _SCRATCH_BYTES = 256 * 2**20
@@ -37,26 +40,29 @@ _FOLDER_VARIABLES = (
 @dataclass(frozen=True)
 class Isolation:
     sandbox: bool = True
-    """Whether to use bubblewrap, if it works here."""
+    """Whether to use bubblewrap. If it does not work here, no student code is run."""
     hidden_paths: tuple[str, ...] = ()
     """Kept out of sight, even if they lie inside a folder that Python needs."""
     fork: bool = True
     """Whether to fork, if that is safe here."""
 
     @property
-    def no_sandbox_reason(self) -> str:
-        """Why there will be no sandbox, or ""."""
-        return why_no_sandbox() if self.sandbox else "--sandbox is off"
-
-    @property
     def forks(self) -> bool:
         return self.fork and sys.platform == "linux"
+
+    def require_working(self) -> None:
+        if self.sandbox and why_no_sandbox():
+            raise NslabError(
+                f"students' code needs a sandbox, and {why_no_sandbox()}. To run it as you instead, with your "
+                'files and your network, add --sandbox off. See "Getting a sandbox" in docs/teaching/platforms.md'
+            )
 
     def server_command(self, folder: Path) -> tuple[list[str], dict[str, str]]:
         """The command and its environment. Without a sandbox, `folder` is the server's scratch space."""
         mode = "fork" if self.forks else "spawn"
         server = [sys.executable, "-P", "-m", SERVER_MODULE, mode]
-        if self.no_sandbox_reason:
+        self.require_working()
+        if not self.sandbox:
             return [*server, str(folder)], _environment(str(folder))
         scratch = _scratch_folders()
         command = [*_bubblewrap(self.hidden_paths), *server, *scratch]
@@ -65,18 +71,27 @@ class Isolation:
 
 @cache
 def why_no_sandbox() -> str:
-    """Why student code cannot be sandboxed on this machine, or "" if it can."""
+    """Why student code cannot be sandboxed on this machine, and the remedy; or "" if it can."""
+    if sys.platform == "win32":
+        return "bubblewrap runs only on Linux: grade inside WSL 2, or in the course's container"
     if sys.platform != "linux":
-        return "bubblewrap runs only on Linux"
+        return "bubblewrap runs only on Linux: grade in the course's container"
     if not shutil.which("bwrap"):
-        return "bubblewrap is not installed (on Debian or Ubuntu: apt install bubblewrap)"
+        return (
+            "bubblewrap is not installed: run `sudo apt install bubblewrap`, or `sudo dnf install bubblewrap`"
+        )
     command = [*_bubblewrap(hidden_paths=()), sys.executable, "-P", "-c", "import nslab"]
     environment = _environment(_scratch_folders()[0])
     trial = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace")
-    if trial.returncode:
-        complaint = " ".join(trial.stderr.split())
-        return f"bubblewrap does not work here ({complaint[-200:]})"
-    return ""
+    if not trial.returncode:
+        return ""
+    complaint = " ".join(trial.stderr.split())[-200:]
+    if APPARMOR_SWITCH.exists() and APPARMOR_SWITCH.read_text().strip() == "1":
+        return (
+            f"AppArmor blocks bubblewrap ({complaint}): until the next restart, "
+            f"`sudo sysctl kernel.{APPARMOR_SWITCH.name}=0` allows it"
+        )
+    return f"bubblewrap does not work here ({complaint}): it needs user namespaces, which containers often forbid"
 
 
 def _visible_paths() -> list[Path]:

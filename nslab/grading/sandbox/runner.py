@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from nslab.course.source.points import SourceTest
 from nslab.errors import NslabError
-from nslab.grading.answers.statements import Statement
 from nslab.grading.sandbox.client import ServerClient
 from nslab.grading.sandbox.isolation import Isolation
-from nslab.grading.sandbox.protocol import json_line
+from nslab.grading.sandbox.protocol import Job
 from nslab.grading.sandbox.watch import Watch
 from nslab.grading.spec import AssignmentSpec
 
@@ -23,23 +21,17 @@ class Runner:
         self._closed = False
 
     @contextmanager
-    def job(self, statements: list[Statement], name: str, tests: list[SourceTest]) -> Iterator[Watch]:
-        """Run the statements, and then the tests on what they define as `name`. Each of them gives a reply."""
-        request = {
-            "statements": [statement.code for statement in statements],
-            "name": name,
-            "tests": [(test.function, test.hidden) for test in tests],
-        }
+    def job(self, job: Job) -> Iterator[Watch]:
         server = self._running_server()
         run_job = server.job_in_fork if self.isolation.forks else server.job_in_server
         try:
-            with run_job(json_line(request)) as watch:
+            with run_job(job.to_line()) as watch:
                 yield watch
         finally:
             self._refuse_if_closed()  # being stopped by the grader must not be held against the student
 
-    def end_submission(self) -> None:
-        """A process that has run one student's code is never used for another's."""
+    def start_afresh(self) -> None:
+        """Have the next job run in a process that no student code has touched. A fork always is one."""
         if not self.isolation.forks:
             self._discard_server()
 

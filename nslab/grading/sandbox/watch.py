@@ -3,9 +3,9 @@
 import json
 import queue
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import IO, Any
 
 import psutil
@@ -18,13 +18,25 @@ POLL_SECONDS = 0.1
 
 
 class Stopped(Exception):
-    """Student code passed a limit or ended its process. The message is for the student."""
+    """Student code passed a limit or ended its process."""
+
+    def __init__(self, what_it_did: str, advice: str = "") -> None:
+        super().__init__(f"Your code {what_it_did}. {advice}".strip())
+        self.what_it_did = what_it_did
 
 
 def out_of_memory(limits: Limits) -> Stopped:
-    return Stopped(
-        f"Your code used more than {limits.memory_mb:,} MB of memory. Does something grow without end?"
-    )
+    return Stopped(f"used more than {limits.memory_mb:,} MB of memory", "Does something grow without end?")
+
+
+@dataclass
+class _Usage:
+    """Of all the student's processes together."""
+
+    cpu_seconds: float = 0.0
+    memory_bytes: int = 0
+    wants_to_run: bool = False
+    """One of them is computing, or is in the queue for a processor."""
 
 
 class Watch:
@@ -44,8 +56,9 @@ class Watch:
         self.restart_clock()
 
     def restart_clock(self) -> None:
-        self._started_at = time.monotonic()
         self._cpu_at_first_poll: float | None = None
+        self._cpu_at_last_poll = 0.0
+        self._waited_seconds = 0.0
 
     def reply(self, *, limited: bool = True) -> dict[str, Any]:
         """Raises `Stopped` if a limit is passed first, or if what comes is no reply."""
@@ -55,7 +68,7 @@ class Watch:
         except (ValueError, RecursionError):
             reply = None
         if not isinstance(reply, dict):
-            raise Stopped("Your code ended the Python process, as `os._exit` or a crash does.")
+            raise Stopped("ended the Python process", "That is what `os._exit` or a crash does.")
         return reply
 
     def close(self) -> None:
@@ -84,29 +97,35 @@ class Watch:
     def _enforce_limits(self) -> None:
         limits = self.limits
         processes = self._charged_processes()
-        cpu_seconds, memory_bytes = self._usage(processes)
+        usage = self._usage(processes)
         if self._cpu_at_first_poll is None:
-            self._cpu_at_first_poll = cpu_seconds
-        if memory_bytes > limits.memory_mb * 2**20:
+            self._cpu_at_first_poll = usage.cpu_seconds
+        elif not usage.wants_to_run:
+            # Polls are counted, and not the clock, so a suspended grader or a sleeping laptop costs nothing.
+            computed = usage.cpu_seconds - self._cpu_at_last_poll
+            self._waited_seconds += max(0, POLL_SECONDS - computed)
+        self._cpu_at_last_poll = usage.cpu_seconds
+
+        if usage.memory_bytes > limits.memory_mb * 2**20:
             raise out_of_memory(limits)
         if len(processes) > MAX_PROCESSES:
-            raise Stopped(f"Your code started more than {MAX_PROCESSES} processes.")
-        if cpu_seconds - self._cpu_at_first_poll > limits.cpu_seconds:
+            raise Stopped(f"started more than {MAX_PROCESSES} processes")
+        if usage.cpu_seconds - self._cpu_at_first_poll > limits.cpu_seconds:
+            raise Stopped(f"ran for more than {limits.cpu_seconds:g} s", "Is there a loop that never ends?")
+        if self._waited_seconds > limits.waiting_seconds:
             raise Stopped(
-                f"Your code ran for more than {limits.cpu_seconds:g} s. Is there a loop that never ends?"
-            )
-        if time.monotonic() - self._started_at > limits.wall_seconds:
-            raise Stopped(
-                f"Your code had not finished after {limits.wall_seconds:g} s. Is it waiting for something?"
+                f"had not finished after {limits.waiting_seconds:g} s", "Is it waiting for something?"
             )
 
-    def _usage(self, processes: list[psutil.Process]) -> tuple[float, int]:
-        """Seconds of processor time and bytes of memory, in all."""
-        cpu_seconds = 0.0
-        memory_bytes = 0
+    def _usage(self, processes: list[psutil.Process]) -> _Usage:
+        usage = _Usage()
         for process in processes:
             with suppress(psutil.Error):  # it has just ended
                 times = process.cpu_times()
-                cpu_seconds += times.user + times.system + times.children_user + times.children_system
-                memory_bytes += max(0, process.memory_info().rss - self.baseline_bytes)
-        return cpu_seconds, memory_bytes
+                usage.cpu_seconds += times.user + times.system + times.children_user + times.children_system
+                usage.memory_bytes += max(0, process.memory_info().rss - self.baseline_bytes)
+                if (
+                    psutil.LINUX and process.status() == psutil.STATUS_RUNNING
+                ):  # elsewhere, sleepers say so too
+                    usage.wants_to_run = True
+        return usage

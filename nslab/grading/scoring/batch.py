@@ -1,158 +1,155 @@
-"""Scoring a whole class: a few submissions in memory at a time, and none run twice."""
+"""Scoring a whole class: a few submissions in memory at a time, and none run twice without a reason."""
 
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import replace
 
 from tqdm import tqdm
 
 from nslab.errors import NslabError
-from nslab.grading.answers.code_answers import CodeCell
-from nslab.grading.answers.written_answers import WrittenAnswer, written_answers
-from nslab.grading.intake.students import Student
-from nslab.grading.intake.submission import Submission, read_submission
-from nslab.grading.scoring.pools import Pool
-from nslab.grading.scoring.records import StudentRecord, code_digest
+from nslab.grading.answers.code_answers import CodeCell, code_digest
+from nslab.grading.digests import digest
+from nslab.grading.folder.store import Store
+from nslab.grading.scoring.pools import Pool, Task
+from nslab.grading.scoring.records import StudentRecord
 from nslab.grading.scoring.results import Outcome, Result
 from nslab.grading.spec import AssignmentSpec
-from nslab.grading.store import Store, digest
 from nslab.lab.records import PASSED
 from nslab.library import software
 
 LARGE_CLASS = 20
 
 
-def result_key(spec: AssignmentSpec, cells: list[CodeCell]) -> str:
-    """A result is reused only for the same tests and code, run by the same nslab, Python, torch and NumPy.
+def result_key(spec: AssignmentSpec, task: Task) -> str:
+    """A result is reused only for the same tests, seed and code, run by the same nslab, Python, torch and NumPy.
 
     Our own versions stand for those that run the code, since a worker or a server with others is refused.
     """
-    return digest(spec.digest, software("grading"), code_digest(cells))
+    return digest(spec.digest, task.seed, software("grading"), code_digest(task.cells))
 
 
 class Batch:
-    """`check_sandbox` is given each result's reason for having had no sandbox, and may raise."""
+    """With `sandboxed`, a result from outside a sandbox is not reused."""
 
-    def __init__(
-        self,
-        spec: AssignmentSpec,
-        store: Store,
-        pool: Pool,
-        *,
-        fresh: bool,
-        check_sandbox: Callable[[str], None],
-    ) -> None:
+    def __init__(self, spec: AssignmentSpec, store: Store, pool: Pool, *, sandboxed: bool) -> None:
         self.spec = spec
         self.store = store
         self.pool = pool
-        self.fresh = fresh
-        self.check_sandbox = check_sandbox
+        self.sandboxed = sandboxed
         self.reused = 0
         """How many submissions had a kept result."""
         self._running: dict[Future[Result], str] = {}  # the key of each result that is awaited
         self._submitted_keys: set[str] = set()
+        self._stopped_keys: set[str] = set()
         self._failures: dict[str, str] = {}  # by key
+        self._checked_seeds: set[int] = set()
+        self._solutions_flags: set[str] = set()
 
-    def check_solution(self, cells: list[CodeCell]) -> None:
-        """If the instructor's own answers lose a point on this machine and seed, nobody is scored."""
-        key = result_key(self.spec, cells)
-        result = self._kept_result(key) or _result_of(self.pool.submit(cells))
-        self.check_sandbox(result.no_sandbox_reason)
-        if result.failure:
-            raise NslabError(f"the solution could not be marked ({result.failure})")
-        for name, outcome in result.outcomes.items():
-            self._require_all_passed(name, outcome)
-        self.store.keep("results", key, result)
-
-    def score_all(self, students: list[Student]) -> list[StudentRecord]:
-        records = []
-        with tqdm(total=len(students), desc="Marking", unit=" students", leave=False, disable=None) as bar:
-            for student in students:
-                records.append(self._take_in(student))
+    def score_all(
+        self, records: list[StudentRecord], code_of: Callable[[str], list[CodeCell]], fresh: set[str]
+    ) -> None:
+        """Fill in each record's `result_key`. The students in `fresh` are run even if nothing has changed."""
+        with tqdm(total=len(records), desc="Marking", unit=" students", leave=False, disable=None) as bar:
+            for count, record in enumerate(records, start=1):
+                name = record.student.name
+                self._check_solution(record.seed)
+                record.result_key = self._submit(Task(code_of(name), record.seed), fresh=name in fresh)
                 while len(self._running) > 2 * self.pool.size:
                     self._collect_finished()
-                _show_progress(bar, len(records) - len(self._running), len(students))
+                _show_progress(bar, count - len(self._running), len(records))
             while self._running:
                 self._collect_finished()
-                _show_progress(bar, len(records) - len(self._running), len(students))
+                _show_progress(bar, len(records) - len(self._running), len(records))
+
+        stopped = {record.result_key: record for record in records if record.result_key in self._stopped_keys}
+        if stopped:
+            print(f"{len(stopped)} met a limit or crashed. Trying those again, one at a time.", flush=True)
+        for key, record in stopped.items():
+            self._try_again(key, Task(code_of(record.student.name), record.seed))
         for record in records:
             if record.result_key in self._failures:
                 record.unreadable = f"nslab failed on it ({self._failures[record.result_key]})"
-        return records
 
-    def _require_all_passed(self, name: str, outcome: Outcome) -> None:
-        for verdict in outcome.verdicts:
-            if verdict.status != PASSED:
-                why = " ".join([verdict.text, verdict.details.get("error", ""), *outcome.errors]).strip()
-                raise NslabError(
-                    f"the solution of {name} fails its own test with --seed {self.spec.seed} ({why}); "
-                    "mend the assignment, or raise --timeout or --memory"
-                )
+    def result_of(self, record: StudentRecord) -> Result:
+        """What the instructor's own solution does is no reason to flag a student."""
+        result = Result.from_record(self.store.recall(record.result_key))
+        for outcome in result.outcomes.values():
+            outcome.flags = [flag for flag in outcome.flags if flag not in self._solutions_flags]
+        return result
 
-    def _take_in(self, student: Student) -> StudentRecord:
-        """Read a student's submission, keep its written answers, and have its code scored."""
-        try:
-            submission = read_submission(student, self.spec)
-            answers = written_answers(submission.cells, self.spec)
-        except Exception as error:  # whatever one file holds, the others are still scored
-            submission = Submission(unreadable=f"nslab failed on it ({type(error).__name__}: {error})")
-        record = StudentRecord(
-            student,
-            submission.file,
-            unreadable=submission.unreadable,
-            notes=submission.notes,
-            flags=submission.flags,
-            newer_python=submission.newer_python,
-        )
-        if record.unreadable:
-            return record
-        _flag_answers_in_documents(record, answers, submission.documents)
-        record.keep_written_answers(self.store, answers)
-        record.code_digest = code_digest(submission.code)
-        record.result_key = result_key(self.spec, submission.code)
-        self._submit_unless_known(record.result_key, submission.code)
-        return record
-
-    def _submit_unless_known(self, key: str, cells: list[CodeCell]) -> None:
-        if key in self._submitted_keys:  # a classmate has the same code
+    def _check_solution(self, seed: int) -> None:
+        """If the instructor's own answers lose a point on this machine and seed, nobody is scored."""
+        if seed in self._checked_seeds:
             return
-        if self._kept_result(key):
-            self.reused += 1
-        else:
+        task = Task([CodeCell(solution) for solution in self.spec.solutions.values()], seed)
+        key = result_key(self.spec, task)
+        result = self._kept_result(key) or _awaited(self.pool.submit(task))
+        if result.needs_another_try:
+            while self._running:
+                self._collect_finished()
+            result = _awaited(self.pool.submit(replace(task, earlier=result.outcomes)))
+        if result.failure:
+            raise NslabError(f"the solution could not be marked ({result.failure})")
+        for name, outcome in result.outcomes.items():
+            _require_all_passed(name, outcome, seed)
+            self._solutions_flags.update(outcome.flags)
+        self.store.keep(key, result)
+        self._checked_seeds.add(seed)
+
+    def _submit(self, task: Task, *, fresh: bool) -> str:
+        key = result_key(self.spec, task)
+        if key in self._submitted_keys:  # a classmate has the same code
+            return key
+        kept = None if fresh else self._kept_result(key)
+        if kept is None:
             self._submitted_keys.add(key)
-            future = self.pool.submit(cells)
-            self._running[future] = key
+            self._running[self.pool.submit(task)] = key
+        elif kept.needs_another_try:
+            self._stopped_keys.add(key)
+        else:
+            self.reused += 1
+        return key
 
     def _kept_result(self, key: str) -> Result | None:
         """A result that lacked a package is not reused, since the instructor may have installed it since."""
-        kept = None if self.fresh else self.store.recall("results", key)
+        kept = self.store.recall(key)
         if not kept:
             return None
         result = Result.from_record(kept)
-        return None if result.lacked_a_package else result
+        was_exposed = self.sandboxed and not result.sandboxed
+        return None if result.lacked_a_package or was_exposed else result
 
     def _collect_finished(self) -> None:
         """Wait for at least one result."""
         for future in wait(self._running, return_when=FIRST_COMPLETED).done:
             key = self._running.pop(future)
-            result = _result_of(future)
-            self.check_sandbox(result.no_sandbox_reason)
+            result = _awaited(future)
             if result.failure:
                 self._failures[key] = result.failure
-            else:
-                self.store.keep("results", key, result)
+                continue
+            self.store.keep(key, result)
+            if result.needs_another_try:
+                self._stopped_keys.add(key)
+
+    def _try_again(self, key: str, task: Task) -> None:
+        """With nothing else of ours running. If the machine was busy all the same, the next run tries too."""
+        first = Result.from_record(self.store.recall(key))
+        second = _awaited(self.pool.submit(replace(task, earlier=first.outcomes)))
+        if not second.failure:
+            self.store.keep(key, replace(second, sandboxed=first.sandboxed and second.sandboxed))
 
 
-def _flag_answers_in_documents(
-    record: StudentRecord, answers: dict[str, WrittenAnswer], documents: list[str]
-) -> None:
-    """An empty answer is not taken for a blank if the student also handed in a document."""
-    if documents and not all(answer.text for answer in answers.values()):
-        record.flags.append(f"a written answer is empty, and may be in {', '.join(documents[:3])}")
-        for answer in answers.values():
-            answer.untouched = False
+def _require_all_passed(name: str, outcome: Outcome, seed: int) -> None:
+    for verdict in outcome.verdicts:
+        if verdict.status != PASSED:
+            why = " ".join([verdict.text, verdict.details.get("error", ""), *outcome.errors]).strip()
+            raise NslabError(
+                f"the solution of {name} fails its own test with --seed {seed} ({why}); "
+                "mend the assignment, or raise --timeout or --memory"
+            )
 
 
-def _result_of(future: Future[Result]) -> Result:
+def _awaited(future: Future[Result]) -> Result:
     try:
         return future.result()
     except NslabError:

@@ -16,7 +16,8 @@ from nslab.grading.answers.code_answers import CodeCell
 from nslab.grading.sandbox.isolation import Isolation
 from nslab.grading.sandbox.runner import Runner
 from nslab.grading.scoring.exercises import score_exercises
-from nslab.grading.scoring.results import Result
+from nslab.grading.scoring.load import Load
+from nslab.grading.scoring.results import Outcome, Result
 from nslab.grading.spec import AssignmentSpec, Limits
 from nslab.library import Software, software
 
@@ -27,8 +28,16 @@ _this_thread = threading.local()  # its `runner`
 
 
 @dataclass(frozen=True)
+class Task:
+    cells: list[CodeCell]
+    seed: int
+    earlier: dict[str, Outcome] | None = None
+    """The outcomes of a first try, if this is a second."""
+
+
+@dataclass(frozen=True)
 class Pool:
-    submit: Callable[[list[CodeCell]], Future[Result]]
+    submit: Callable[[Task], Future[Result]]
     size: int
 
 
@@ -51,8 +60,8 @@ def local_pool(spec: AssignmentSpec, isolation: Isolation, workers: int) -> Iter
         _this_thread.runner = Runner(spec, isolation)
         runners.append(_this_thread.runner)
 
-    def submit(cells: list[CodeCell]) -> Future[Result]:
-        return threads.submit(lambda: _score(_this_thread.runner, cells))
+    def submit(task: Task) -> Future[Result]:
+        return threads.submit(lambda: _score(_this_thread.runner, task))
 
     threads = ThreadPoolExecutor(workers, initializer=give_thread_a_runner)
     try:
@@ -70,10 +79,10 @@ def cluster_pool(spec: AssignmentSpec, isolation: Isolation, address: str) -> It
     with connect(address, through="grading") as client:
         executor = client.get_executor(pure=False)
 
-        def submit(cells: list[CodeCell]) -> Future[Result]:
+        def submit(task: Task) -> Future[Result]:
             # The arguments are bound here, since Dask would search its own for the names of its tasks.
-            task = partial(_score_on_worker, spec, isolation, cells, software("grading"))
-            return executor.submit(task)
+            call = partial(_score_on_worker, spec, isolation, task, software("grading"))
+            return executor.submit(call)
 
         try:
             yield Pool(submit, size=sum(client.nthreads().values()))
@@ -82,7 +91,7 @@ def cluster_pool(spec: AssignmentSpec, isolation: Isolation, address: str) -> It
 
 
 def _score_on_worker(
-    spec: AssignmentSpec, isolation: Isolation, cells: list[CodeCell], graders_software: Software
+    spec: AssignmentSpec, isolation: Isolation, task: Task, graders_software: Software
 ) -> Result:
     """A worker's thread keeps its runner for as long as it is sent the same assignment."""
     require_same_software(graders_software, software("grading"))
@@ -92,14 +101,16 @@ def _score_on_worker(
             runner.close()
         runner = Runner(spec, isolation)
         _this_thread.runner = runner
-    return _score(runner, cells)
+    return _score(runner, task)
 
 
-def _score(runner: Runner, cells: list[CodeCell]) -> Result:
-    no_sandbox_reason = runner.isolation.no_sandbox_reason
+def _score(runner: Runner, task: Task) -> Result:
+    sandboxed = runner.isolation.sandbox
+    load = Load()
     try:
-        return Result(score_exercises(runner, cells), no_sandbox_reason)
+        outcomes = score_exercises(runner, task.cells, task.seed, task.earlier)
     except (NslabError, OSError):  # the machine's fault, which would be everybody's
         raise
     except Exception as error:
-        return Result({}, no_sandbox_reason, failure=f"{type(error).__name__}: {error}")
+        return Result({}, sandboxed, failure=f"{type(error).__name__}: {error}")
+    return Result(outcomes, sandboxed, tried_when_quiet=task.earlier is not None and load.was_light())

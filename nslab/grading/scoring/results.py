@@ -22,10 +22,12 @@ class Outcome:
     """Raised by the statements that were run before the tests."""
     notes: list[str] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)
-    """Notes that the instructor should act on."""
+    """Doubts about the score, which hold it until the instructor has looked."""
     syntax_error: bool = False
     missing_packages: list[str] = field(default_factory=list)
     """Those that it needs, and that the grader does not have."""
+    stopped: bool = False
+    """A limit or a crash may have cost it points."""
 
     @property
     def unattempted(self) -> bool:
@@ -43,14 +45,19 @@ class Result:
 
     outcomes: dict[str, Outcome]
     """By exercise."""
-    no_sandbox_reason: str
-    """Empty if it ran in a sandbox."""
+    sandboxed: bool
     failure: str = ""
     """The error, if the grader itself could not cope with the code. There are then no outcomes."""
+    tried_when_quiet: bool = False
+    """What was stopped has been run a second time, on a machine with little else to do."""
 
     @property
     def lacked_a_package(self) -> bool:
         return any(outcome.missing_packages for outcome in self.outcomes.values())
+
+    @property
+    def needs_another_try(self) -> bool:
+        return any(outcome.stopped for outcome in self.outcomes.values()) and not self.tried_when_quiet
 
     @staticmethod
     def from_record(record: dict[str, Any]) -> "Result":
