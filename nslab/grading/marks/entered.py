@@ -15,7 +15,8 @@ ERASE = "none"
 """What a marker types to take a mark away."""
 
 _REQUIRED_COLUMNS = ("student", "question", "mark")
-_DISPUTE = re.compile(r"[\d.]+( or [\d.]+)+\?")
+_NUMBER = r"\d+(?:\.\d+)?"
+_DISPUTE = re.compile(rf"{_NUMBER}( or {_NUMBER})+\?")
 
 
 class Names:
@@ -47,15 +48,15 @@ def read_marks(path: Path, spec: AssignmentSpec, students: Collection[str], mark
     sheet: Sheet = {}
     for line, cells in zip(table.lines, table.rows):
         typed = {title: _cell(cells, column) for title, column in columns.items()}
-        if _DISPUTE.fullmatch(typed["mark"]):
-            typed["mark"] = ""
         if not typed["mark"] and not typed["comment"]:
             continue
         try:
             student = student_names.match(typed["student"])
             part = part_names.match(typed["question"])
             row: Row = {}
-            if typed["mark"]:
+            if _DISPUTE.fullmatch(typed["mark"]):
+                row["disputed"] = [float(mark) for mark in re.findall(_NUMBER, typed["mark"])]
+            elif typed["mark"]:
                 entry = marks.get(student, {}).get(part, Entry())
                 row["mark"] = _parse_mark(typed["mark"], points[part], entry)
             if typed["comment"]:

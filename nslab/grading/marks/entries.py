@@ -9,7 +9,7 @@ UNKNOWN_WORK = "unknown"
 """In place of a digest, when there is no telling which version of the work the marker saw."""
 
 Row = dict[str, Any]
-"""What is typed in a row of a sheet: `mark`, `comment`, or both. A mark of None erases."""
+"""What a row of a sheet says: a `comment`, and a `mark` or the marks that are `disputed`. A mark of None erases."""
 Sheet = dict[str, dict[str, Row]]
 """By student and part. A part is a question or an exercise."""
 

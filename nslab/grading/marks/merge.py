@@ -18,6 +18,7 @@ def merge_sheet(
             edits = {
                 name: value for name, value in row.items() if name not in before or before[name] != value
             }
+            edits.pop("disputed", None)
             if edits:
                 entry = marks.setdefault(student, {}).setdefault(part, Entry())
                 opinion = Opinion(sheet, None, "", work_seen(student, part))
@@ -33,10 +34,15 @@ def _merge(entry: Entry, blank: Opinion, edits: Row, before: Row) -> list[str]:
         return report  # a copy of what stands
 
     old = list(entry.opinions)
-    is_erasure = "mark" in edits and edits["mark"] is None
-    has_seen_what_stands = blank.sheet == OWN_SHEET and before.get("mark") == entry.mark
-    if is_erasure or (has_seen_what_stands and ("mark" in edits or not entry.is_disputed)):
+    if "mark" in edits and edits["mark"] is None:
         _settle(entry, blank, edits)
+    elif blank.sheet == OWN_SHEET and ("mark" in edits or not entry.is_disputed):
+        # It overrules the marks that it showed, and no others.
+        seen = [None, before.get("mark"), *before.get("disputed", [])]
+        unseen = [opinion for opinion in old if opinion.mark not in seen and opinion.sheet != OWN_SHEET]
+        entry.opinions = [opinion for opinion in old if opinion not in unseen]
+        _settle(entry, blank, edits)
+        entry.opinions += unseen
     elif edits:
         _add_opinion(entry, blank, edits)
     return report + _retire(entry, old)
