@@ -9,25 +9,40 @@ from nslab.grading.intake.uploads import COPY_SUFFIX, Upload, recency
 CANVAS = "Canvas"
 MOODLE = "Moodle"
 
+# Canvas keeps a name's combining marks, which `\w` does not match.
 _CANVAS_FILE = re.compile(
-    r"(?P<name>[\w-]*?)_(?P<late>LATE_)?(?P<id>\d+)_((?P<attachment>\d+)_.+|(link|text)\.html)", re.S
+    r"(?P<name>[\w\x80-\U0010ffff-]*?)_(?P<late>LATE_)?(?P<id>[0-9]+)_"
+    r"((?P<attachment>[0-9]+)_((?P<third>[0-9]+)_)?.+|(link|text)\.html)",
+    re.S,
 )
 _ANONYMOUS_CANVAS_FILE = re.compile(
-    r"(?P<late>LATE_)?(?P<name>anon)_(?P<id>[A-Za-z0-9]+)_(?P<attachment>\d+)_.+", re.S
+    r"(?P<late>LATE_)?(?P<name>anon)_(?P<id>[A-Za-z0-9]+)_((?P<attachment>[0-9]+)_.+|(link|text)\.html)", re.S
 )
-_MOODLE_FILE_OR_FOLDER = re.compile(r"(?P<name>.+?)_(?P<id>\d+)_assignsubmission_[a-z]+(_.*)?", re.S)
+# The folder of those who are in no group has no id.
+_MOODLE_FILE_OR_FOLDER = re.compile(r"(?P<name>.+?)(_(?P<id>[0-9]+))?_assignsubmission_[a-z]+(_.*)?", re.S)
 
 
 @dataclass
 class Student:
+    """Whoever handed in one submission: a person, or a group."""
+
     name: str
     """Unique in the class, and the same in every download."""
     platform: str = ""
     id: str = ""
-    """The platform's."""
+    """The platform's. For a group, Moodle gives the group's, and Canvas a member's."""
     uploads: list[Upload] = field(default_factory=list)
     """The latest comes last."""
     late: bool = False
+    attachment: int = 0
+    """Canvas's id of the latest upload. They grow with time."""
+    other_id: str = ""
+    """`team_1_11_501_hw` is from user 1, or from user 11 of `team_1`. Only the export can tell."""
+
+    @property
+    def label(self) -> str:
+        """The name as the platform or the file gives it, without the id."""
+        return self.name.removesuffix(f"_{self.id}") if self.id else self.name
 
 
 def students_of(uploads: list[Upload], assignment: str) -> list[Student]:
@@ -38,10 +53,11 @@ def students_of(uploads: list[Upload], assignment: str) -> list[Student]:
     students: dict[tuple[str, str], Student] = {}
     attachment_ids: dict[Upload, int] = {}
     for upload in uploads:
-        owner, attachment_ids[upload] = _owner(upload, from_canvas)
-        identity = (owner.platform, owner.id or owner.name)
-        student = students.setdefault(identity, owner)
+        owner = _owner(upload, from_canvas)
+        attachment_ids[upload] = owner.attachment
+        student = students.setdefault((owner.platform, owner.name), owner)
         student.uploads.append(upload)
+        student.attachment = max(student.attachment, owner.attachment)
         if owner.late:
             student.late = True
 
@@ -53,20 +69,28 @@ def students_of(uploads: list[Upload], assignment: str) -> list[Student]:
     return sorted(students.values(), key=lambda student: (student.name.casefold(), student.name))
 
 
-def _owner(upload: Upload, from_canvas: bool) -> tuple[Student, int]:
-    """The student that an upload's path names; and Canvas's attachment id, which grows with time, or 0."""
+def _owner(upload: Upload, from_canvas: bool) -> Student:
+    """The student that an upload's path names."""
     top = upload.parts[0]
     moodle = _MOODLE_FILE_OR_FOLDER.fullmatch(top)
+    if moodle and moodle["id"]:
+        return Student(f"{moodle['name']}_{moodle['id']}", MOODLE, moodle["id"])
     if moodle:
-        return Student(f"{moodle['name']}_{moodle['id']}", MOODLE, moodle["id"]), 0
+        return Student(moodle["name"], MOODLE)
     is_loose_file = len(upload.parts) == 1 and upload.opener is not None
     if not is_loose_file:
-        return Student(top.removesuffix(".ipynb")), 0
+        return Student(top.removesuffix(".ipynb"))
     canvas = _match_canvas(top) if from_canvas else None
-    if canvas:
-        student = Student(f"{canvas['name']}_{canvas['id']}", CANVAS, canvas["id"], late=bool(canvas["late"]))
-        return student, int(canvas["attachment"] or 0)
-    return Student(PurePosixPath(top).stem), 0
+    if not canvas:
+        return Student(PurePosixPath(top).stem)
+    return Student(
+        f"{canvas['name']}_{canvas['id']}",
+        CANVAS,
+        canvas["id"],
+        late=bool(canvas["late"]),
+        attachment=int(canvas["attachment"] or 0),
+        other_id=canvas["attachment"] if canvas.groupdict().get("third") else "",
+    )
 
 
 def _match_canvas(name: str) -> re.Match[str] | None:
@@ -80,7 +104,7 @@ def _is_canvas_download(uploads: list[Upload]) -> bool:
     for name in names:
         match = _match_canvas(name)
         if match:
-            attachments.append((match["id"], match["attachment"] or name))
+            attachments.append((match["id"], match["attachment"] or name, match.groupdict().get("third")))
     are_distinct = len(set(attachments)) == len(attachments)
     return are_distinct and 2 * len(attachments) >= len(names)
 

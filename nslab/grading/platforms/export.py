@@ -1,74 +1,87 @@
-"""What a gradebook exported from any platform has: a row for each student, and a column to fill."""
+"""A platform's export or a roster, cut down to plain data that a marks folder can keep."""
 
-import re
-from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
 
-from nslab.grading.intake.students import Student
+from nslab.errors import InputError
 from nslab.grading.marks.sheets import parse_number, unescape_formula
-from nslab.tables import Table, squeezed
+from nslab.tables import Table
+
+ROSTER = "roster"
 
 
-class Export(ABC):
-    """Here a row or a column is given by its index."""
+@dataclass
+class Row:
+    """One member of the class."""
 
+    id: str
+    """The platform's. A roster has one only if it came from Canvas."""
+    name: str
+    aliases: list[str] = field(default_factory=list)
+    """Logins, addresses and student numbers."""
+    groups: list[str] = field(default_factory=list)
+    """The group's name. Where its column is not known by title, each cell that could be it."""
+    cells: list[str] = field(default_factory=list)
+    """What the upload repeats, so that the importer knows the row."""
+    grade: str = ""
+    """As it was exported."""
+    closed: str = ""
+    """Why the row cannot take a score, if it cannot."""
+    status: str = ""
+    """What the platform says of the submission that is worth knowing, such as how late it is."""
+
+    @property
+    def label(self) -> str:
+        return self.name or self.id or self.aliases[0]
+
+
+@dataclass
+class Export:
     platform: str
-    identity_titles: tuple[str, ...]
-    """The columns that say who a student is, their name first."""
+    header: list[str]
+    """The titles of the rows' `cells`."""
+    column: str
+    """The title of the column to fill."""
+    rows: list[Row]
+    points_possible: float | None = None
+    by_groups: bool = False
+    """It is known to be of work done in groups."""
+    warnings: list[str] = field(default_factory=list)
 
-    def __init__(self, table: Table) -> None:
-        self.table = table
-        self.ids = [self.student_id(cells) for cells in table.rows]
-        self.student_rows = [row for row, student_id in enumerate(self.ids) if student_id]
-
-    @abstractmethod
-    def student_id(self, cells: list[str]) -> str:
-        """Empty for a row that is not a student's, such as Canvas's points possible."""
-
-    @abstractmethod
-    def likely_columns(self, assignment: str) -> list[int]:
-        """Those that could be meant for an assignment's scores."""
-
-    @abstractmethod
-    def points_possible(self, column: int) -> float | None:
-        """What the scores in a column are out of, if the export says."""
-
-    def student_name(self, row: int) -> str:
-        name_column = self._identity_columns()[0]
-        return self.table.rows[row][name_column].strip() or self.ids[row]
-
-    def rows_of(self, student: Student) -> list[int]:
-        """By id for a platform's download, since names recur; otherwise by name, id, login or address."""
-        if not student.platform:
-            name = _name_words(student.name)
-            return [row for row in self.student_rows if name in self._aliases(row)]
-        if student.platform != self.platform:
-            return []
-        return [row for row in self.student_rows if self.ids[row].lstrip("0") == student.id.lstrip("0")]
-
-    def _identity_columns(self) -> list[int]:
-        columns = [self.table.column(title) for title in self.identity_titles]
-        found = [column for column in columns if column is not None]
-        return found or [1, 2]  # where Moodle has them, in any language
-
-    def _aliases(self, row: int) -> set[tuple[str, ...]]:
-        cells = self.table.rows[row]
-        texts = [self.ids[row]]
-        for column in self._identity_columns():
-            texts.append(unescape_formula(cells[column]))
-        texts += [text.partition("@")[0] for text in texts]
-        return {_name_words(text) for text in texts} - {()}
+    @staticmethod
+    def from_record(record: dict[str, Any]) -> "Export":
+        rows = [Row(**row) for row in record["rows"]]
+        return replace(Export(**record), rows=rows)
 
 
-def first_nonzero_number(cells: Iterable[str]) -> float | None:
-    for cell in cells:
-        number = parse_number(cell)
-        if number:
-            return number
-    return None
+def cell_at(cells: list[str], column: int | None) -> str:
+    """Empty if the sheet has no such column."""
+    return "" if column is None else unescape_formula(cells[column].strip())
 
 
-def _name_words(name: str) -> tuple[str, ...]:
-    """`Lovelace, Ada` and `ada_lovelace` are the same name."""
-    words = re.findall(r"[^\W_]+", squeezed(name))
-    return tuple(sorted(words))
+def why_not_replaceable(grade: str) -> str:
+    """Only a number or a blank is replaced. Anything else in the cell is someone's decision."""
+    if grade in ("", "-") or parse_number(grade.removesuffix("%")) is not None:
+        return ""
+    return "excused" if grade.casefold() in ("ex", "excused") else f"its cell says {grade}"
+
+
+def refuse_shifted_rows(path: Path, table: Table) -> None:
+    for line, cells in zip(table.lines, table.rows):
+        if any(cell.strip() for cell in cells[len(table.header) :]):
+            raise InputError(
+                f"{path}, line {line}: more cells than the header has; "
+                f"put quotes round a name or number with {table.delimiter!r} in it"
+            )
+
+
+def without_repeats(path: Path, rows_by_line: dict[int, Row]) -> list[Row]:
+    """An export may repeat a row, but not contradict it."""
+    rows: dict[str, Row] = {}
+    for line, row in rows_by_line.items():
+        if rows.setdefault(row.id, row) != row:
+            raise InputError(f"{path}, line {line}: an earlier row has the id {row.id} too; export it again")
+    if not rows:
+        raise InputError(f"{path} has no students in it; export it again")
+    return list(rows.values())
