@@ -70,7 +70,9 @@ class Matcher:
                     claimed if isinstance(claimed, str) else match.group or self._sheet.rows[claimed].label
                 )
                 if rival.name not in doubted:
-                    match.doubts.append(f"{names} are each for {subject}: clear only the one that counts")
+                    match.doubts.append(
+                        f"{names} are each for {subject}: clear the one that counts, or --drop the other"
+                    )
                 doubted.add(rival.name)
         return matches
 

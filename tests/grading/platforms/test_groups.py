@@ -93,7 +93,9 @@ def test_members_who_are_graded_one_by_one_keep_their_own_scores(folder, site):
 def test_of_two_submissions_for_a_group_the_one_that_is_cleared_counts(folder, site, cleared, expected):
     site.upload(folder.run({"Team A.ipynb": 8, "Bo Wu.ipynb": 6}, site.export(), PLAIN, cleared))
     assert scores(site) == expected
-    assert folder.doubts["Bo Wu"] == ["Bo Wu and Team A are each for Team A: clear only the one that counts"]
+    assert folder.doubts["Bo Wu"] == [
+        "Bo Wu and Team A are each for Team A: clear the one that counts, or --drop the other"
+    ]
 
 
 def test_two_files_for_one_student_are_both_held(folder, site):
