@@ -78,6 +78,12 @@ def lasting_part(blocks: list[Block]) -> list[str]:
     return ["".join(words), *map(_lasting_picture, pictures)]
 
 
+def is_reproducible(output: Block) -> bool:
+    """Figures and printed lines are. The library reports on the run itself, as on a checkpoint, in HTML and SVG."""
+    is_svg = output["kind"] == "picture" and output["content"].startswith(_SVG_STARTS)
+    return output["kind"] != "html" and not is_svg
+
+
 def _lasting_picture(picture: str) -> str:
     """An SVG is text, in which matplotlib puts the date and random ids."""
     if not picture.startswith(_SVG_STARTS):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from nslab.course.build.assignment_notebook import NO_ANSWER, answer_id
 from nslab.course.source.points import SourceQuestion
-from nslab.grading.answers.blocks import Block, cell_blocks, lasting_part, output_blocks
+from nslab.grading.answers.blocks import Block, cell_blocks, is_reproducible, lasting_part, output_blocks
 from nslab.grading.answers.cells import SubmittedCell
 from nslab.grading.answers.handout import Handout
 from nslab.grading.answers.statements import statements_of
@@ -40,10 +40,11 @@ class WrittenAnswer:
 
     @property
     def digest(self) -> str:
-        """A hash of all that a marker sees of the answer, or "" if it is empty."""
+        """A hash of all that the student wrote for it, and of their results, or "" if it is empty."""
         if self.is_empty:
             return ""
-        sections = [self.blocks, self.results, self.elsewhere]
+        results = [output for output in self.results if is_reproducible(output)]
+        sections = [self.blocks, results, self.elsewhere]
         return _hash([lasting_part(blocks) for blocks in sections])
 
     @property

@@ -110,3 +110,15 @@ def test_two_questions_share_their_results_and_may_be_answered_in_one_cell(tmp_p
     assert [shown["content"] for shown in first.results] == ["It gave 120", "iVBORw0KGgoA"]
     assert second.results == first.results
     assert second.elsewhere == first.blocks and not second.is_empty and second.released_digest == ""
+
+
+def test_a_second_run_that_loads_a_checkpoint_keeps_the_digest(answer_in, source):
+    def digest(*outputs):
+        return answer_in(Work(source).changed("experiment", outputs=list(outputs))).digest
+
+    figure = displayed("image/png", "iVBORw0KGgoA")
+    trained = displayed("image/svg+xml", "<svg><text>9 steps in 5 s</text></svg>")
+    loaded = displayed("image/svg+xml", "<svg><text>9 steps, from a checkpoint</text></svg>")
+    notice = displayed("text/html", "<div>Loaded from a checkpoint.</div>")
+    assert digest(trained, figure) == digest(notice, loaded, figure)
+    assert digest(trained, figure) != digest(trained, displayed("image/png", "iVBORw0KGgoB"))
