@@ -15,15 +15,15 @@ from nslab.grading.reports.mathematics import FORMULA, typeset
 from nslab.grading.reports.pictures import UNREADABLE, data_uri
 from nslab.grading.reports.sanitising import HTML_TAGS, sanitised
 
-MAX_MARKDOWN_CHARACTERS = 100_000
+MAX_MARKDOWN_CHARACTERS = 50_000
 MAX_OUTPUT_TAGS = 20_000
 """Parsing can take quadratic time. Past either limit, text is shown as it was typed."""
 
 _FORMULA_OUTSIDE_CODE = re.compile(
     rf"(?P<skipped>(?P<fence>`{{3}}|~{{3}})(?s:.*?)(?P=fence)|``.+?``|`[^`\n]+`|\\\$)|{FORMULA.pattern}"
 )
-_OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # non-characters, which Markdown will not decode from an entity
-_PLACEHOLDER = re.compile(rf"{_OPEN}(\d+){_CLOSE}")
+_OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # Unicode keeps these for a program's own use
+_PLACEHOLDER = re.compile(rf"{_OPEN}\d+{_CLOSE}")
 _ATTRIBUTE = re.compile(r"""\s+([\w-]+)\s*=\s*("[^"]*"|'[^']*'|[^\s"'>]+)""")
 _TAG = re.compile(rf"</?(?P<name>\w+)(?:{_ATTRIBUTE.pattern}|\s+open)*\s*/?>")
 _IMG = re.compile(r"""<img\b(?:"[^"]*"|'[^']*'|[^<>"'])*+>""", re.I)
@@ -37,7 +37,7 @@ class _Parser(MarkdownIt):
 
 
 # HTML is read tag by tag, so that Markdown and formulas work between the tags.
-_PARSER = _Parser("commonmark").enable(["table", "strikethrough"]).disable("html_block")
+_PARSER = _Parser("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"]).disable("html_block")
 
 
 def block_html(block: Block, picture_source: Callable[[str], str] = data_uri) -> Markup:
@@ -68,16 +68,17 @@ def line_html(text: str) -> Markup:
 
 def _markdown(text: str, parse: Callable[[str], list[Token]] = _PARSER.parse) -> str:
     """As in Jupyter, formulas are taken out first, so that their stars, bars and underscores are not markup."""
-    formulas: list[re.Match[str]] = []
+    formulas: dict[str, re.Match[str]] = {}
 
     def take_out(match: re.Match[str]) -> str:
         if match["skipped"]:
             return match[0]
-        formulas.append(match)
-        return f"{_OPEN}{len(formulas) - 1}{_CLOSE}"
+        placeholder = f"{_OPEN}{len(formulas)}{_CLOSE}"
+        formulas[placeholder] = match
+        return placeholder
 
     def put_back(text: str, form: Callable[[re.Match[str]], str]) -> str:
-        return _PLACEHOLDER.sub(lambda found: form(formulas[int(found[1])]), text)
+        return _PLACEHOLDER.sub(lambda found: form(formulas[found[0]]) if found[0] in formulas else "", text)
 
     tokens = parse(_FORMULA_OUTSIDE_CODE.sub(take_out, text.replace(_OPEN, "")))
     for token in tokens:

@@ -18,7 +18,7 @@ def grade_of(name="ada", written=None, **fields):
     points = {"double": 2, "factorial": 2, "divisors": 2} | (written or {})
     defaults = {
         "name": name,
-        "record": SimpleNamespace(file="ada.ipynb", unreadable=""),
+        "record": SimpleNamespace(file="ada.ipynb", unreadable="", notes=["late"]),
         "points": points,
         "score": sum(mark or 0 for mark in points.values()),
         "max_score": 14,

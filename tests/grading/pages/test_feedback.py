@@ -18,13 +18,19 @@ def test_feedback_shows_titles_code_and_question_but_nothing_of_the_instructors(
         assert expected in words
     assert "Because nothing is multiplied." in words and "provisional" in words
     html = (out / "feedback" / "ada.html").read_text(encoding="utf-8")
-    assert not any(secret in html for secret in ["resembles", "secret_primes", "empty product"])
+    assert not any(secret in html for secret in ["resembles", "secret_primes", "identity of"])
+    assert "resembles" in words_in(page_at(out / "code" / "ada.html"))
+
+
+def test_a_cleared_doubt_stays_with_the_instructor(pages_of, source):
+    out = pages_of(Work(source), grade_of(notes=["late", "cleared: resembles Bo's"]))
+    assert "resembles" not in words_in(feedback_in(out))
     assert "resembles" in words_in(page_at(out / "code" / "ada.html"))
 
 
 def test_a_finished_score_is_stated_plainly(pages_of, source):
     page = feedback_in(pages_of(Work(source), grade_of(written={"question_1": 3})))
-    assert words_in(page.find(id="total")) == "9 of 14 points."
+    assert words_in(page.find(id="total")) == "9 of 14 points. Note: late."
 
 
 def test_feedback_says_what_is_not_marked_yet(pages_of, source, spec):

@@ -46,6 +46,14 @@ def test_what_is_not_typeset_is_shown_as_typed(text):
     assert words_in(soup_of(markdown_html(text))) == text
 
 
+def test_a_deep_tree_written_as_a_list_keeps_its_leaf():
+    assert "node 29" in markdown_html("\n".join(f"{'  ' * depth}- node {depth}" for depth in range(30)))
+
+
+def test_a_placeholder_spelled_in_a_link_does_no_harm():
+    assert "end" in markdown_html("<http://example.invalid/%EF%B7%907%EF%B7%91> end")
+
+
 def test_a_formula_in_code_is_put_back_as_typed():
     assert soup_of(markdown_html("    $a<b$")).code.get_text() == "$a<b$\n"
 
