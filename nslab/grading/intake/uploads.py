@@ -24,7 +24,8 @@ MAX_INNER_FILES = 1000
 COPY_SUFFIX = re.compile(r"(?: ?\((\d+)\)|-(\d+))$")
 """What a browser or Canvas adds to the stem of a file's second copy: ` (1)` or `-1`."""
 
-_SYSTEM_FILE = re.compile(r"__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|\..*|~\$.*", re.I)
+_HIDDEN_FILE = r"\._.*|\.(?!.*_assignsubmission_).*"  # but not Moodle's folder for a group called .NET
+_SYSTEM_FILE = re.compile(rf"__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|{_HIDDEN_FILE}|~\$.*", re.I)
 _ABSOLUTE_PATH = re.compile(r"/|[A-Za-z]:/")
 _ZIP_NAME_IS_UTF8 = 0x800
 

@@ -178,7 +178,8 @@ class Matcher:
         """A team's folder has the group's id, which may also be some participant's. So the name must agree too."""
         row = self._by_id.get(student.id)
         teams = self._moodle_teams.get(_as_moodle_folder(student.label), {})
-        has_their_name = row is not None and words(student.label) == words(self._sheet.rows[row].name)
+        their_name = "" if row is None else _as_moodle_folder(self._sheet.rows[row].name)
+        has_their_name = _as_moodle_folder(student.label) == their_name
         if teams and (self._sheet.by_groups or not has_their_name):
             return self._moodle_team(student, teams)
         if row is not None and self._could_be_participant(student, self._sheet.rows[row]):
@@ -203,6 +204,8 @@ class Matcher:
         """Sites differ in how much of a name they show. Before Moodle 4.1, each member had a folder `Group-Name`."""
         in_folder = set(words(_as_moodle_folder(student.label)))
         in_row = set(words(_as_moodle_folder(row.name)))
+        if not in_folder:
+            return False
         is_blind = in_folder <= set(words(re.sub(r"\d", "", row.cells[0])))  # it is called Participant
         if self._sheet.by_groups:
             in_group = set(words(_as_moodle_folder(" ".join(row.groups))))

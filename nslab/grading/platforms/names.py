@@ -26,7 +26,7 @@ class NameIndex(Generic[T]):
 
     def add(self, name: str, value: T) -> None:
         """An address is also known by what comes before its `@`."""
-        for text in {name, name.partition("@")[0]}:
+        for text in {name, name.partition("@")[0]} - {""}:
             self._exact[_exact_key(text)].add(value)
             for key in _spellings(text):
                 self._loose[key].add(value)
@@ -34,8 +34,6 @@ class NameIndex(Generic[T]):
     def find(self, name: str) -> set[T]:
         for text in (name, _BROWSERS_COPY.sub("", name)):
             name_words = words(text)
-            if not name_words:
-                continue
             found = self._exact.get(_exact_key(text))
             found = found or self._loose.get(" ".join(sorted(name_words)))
             found = found or self._loose.get("".join(name_words))
@@ -73,4 +71,4 @@ def _spellings(name: str) -> set[str]:
         rotations = 1 if has_digits else min(len(name_words), _MAX_ROTATIONS)
         for start in range(rotations):
             spellings.add("".join(name_words[start:] + name_words[:start]))
-    return spellings
+    return spellings - {""}

@@ -50,7 +50,7 @@ def test_a_teams_score_goes_to_its_members_and_not_to_the_participant_with_its_i
 
 @in_any_language
 @pytest.mark.parametrize("blind", [False, True])
-@pytest.mark.parametrize("team", ["Team C", "Lee"])
+@pytest.mark.parametrize("team", ["Team C", "Lee", "🚀"])
 def test_a_team_that_the_worksheet_lacks_gets_nobodys_row(folder, teams, language, blind, team):
     teams.language, teams.blind = language, blind
     folder.run({upload(f"{team}_3"): 8}, teams.export(), cleared=[f"{team}_3"])

@@ -9,7 +9,7 @@ from nslab.grading.platforms.names import NameIndex
 
 PEOPLE = [
     "Müller, Zoë", "O'Brien, Seán", "शर्मा, सीता", "शर्मा, सीत", "山田 太郎", "Işık, İpek", "Παππάς, Νίκος", "علی‌زاده, سارا",
-    "Wałęsa, Ewa", "Wang Li", "Li Wang", "José García", "Jose Garcia", "a.lee@example.org", "0042",
+    "Wałęsa, Ewa", "Wang Li", "Li Wang", "José García", "Jose Garcia", "a.lee@example.org", "0042", "🚀", "",
 ]  # fmt: skip
 
 
@@ -42,6 +42,7 @@ def index_of(names):
         ("42", ["0042"]),
         ("zoë", []),
         ("___", []),
+        ("🚀", ["🚀"]),
     ],
 )
 def test_a_name_in_any_script(typed, found):

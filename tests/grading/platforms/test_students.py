@@ -31,6 +31,9 @@ def names_in(tmp_path, paths):
         (["Ada Lee_7_assignsubmission_file_/hw.ipynb", "Ada Lee_8_assignsubmission_file/hw.ipynb"], ["Ada Lee_7", "Ada Lee_8"]),
         (["Ada Lee_7_assignsubmission_file_hw.ipynb", "Ada Lee_7_assignsubmission_onlinetext_t.html"], ["Ada Lee_7"]),
         (["Ada Lee_7_assignsubmission_file_/a.ipynb", "Ada Lee_7_assignsubmission_file_/b.pdf"], ["Ada Lee_7"]),
+        ([".NET_7_assignsubmission_file/a.ipynb", "._.NET_7_assignsubmission_file", "Default group_assignsubmission_file/a.ipynb"], [".NET_7", "Default group"]),
+        (["शर्मासीता_101_9001_hw.ipynb", "ก้อง_LATE_102_9002_hw.ipynb"], ["शर्मासीता_101", "ก้อง_102"]),
+        (["red_1_11_501_hw.ipynb", "blue_1_12_502_hw.ipynb"], ["blue_1", "red_1"]),
     ],
 )  # fmt: skip
 def test_students_are_told_apart(tmp_path, paths, students):
