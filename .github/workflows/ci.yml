@@ -22,6 +22,14 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
 
+      # From Ubuntu 24.04 on, AppArmor denies bubblewrap its user namespaces.
+      - name: Allow the sandbox
+        run: |
+          sudo apt-get update -qq
+          sudo apt-get install -y -qq bubblewrap
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+          bwrap --unshare-all --ro-bind / / --proc /proc true
+
       - name: Install
         run: python start.py test --version
 
@@ -54,3 +62,23 @@ jobs:
           NSLAB_DATA_MIRROR: ${{ runner.temp }}/downloads/data
           HF_HOME: ${{ runner.temp }}/downloads/models
           NSLAB_REQUIRE_DATA: "1"  # a test that lacks its data fails, where elsewhere it skips
+          NSLAB_REQUIRE_SANDBOX: "1"  # and so does one that lacks the sandbox
+
+  # The recipe for macOS and Windows, with the options that docs/teaching/platforms.md gives.
+  container:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: docker build --tag nslab --file container/Dockerfile .
+      - name: Grade the solution in the sandbox
+        run: |
+          nslab() {
+            docker run --rm --network none --user "$(id -u):$(id -g)" --volume "$PWD:/course" \
+              --security-opt seccomp=unconfined --security-opt apparmor=unconfined \
+              --security-opt systempaths=unconfined nslab "$@"
+          }
+          nslab release answer-key --solutions --weeks 1
+          nslab grade a01 answer-key/assignments/a01_composition.ipynb --out marks/a01
+          awk -F, 'NR == 2 { full = $2 > 0 && $2 == $3 } END { exit !full }' marks/a01/grades.csv
