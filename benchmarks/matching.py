@@ -42,13 +42,13 @@ def seconds_for(count: int, in_groups: bool, folder: Path) -> float:
     students = [Student(f"{first}_{last}") for first, last in handed_in]
     grades = [Grade(StudentRecord(student, "hw.ipynb"), 9, {"only": 7}) for student in students]
 
-    started = time.perf_counter()
+    started = time.process_time()
     request = Request(folder / "export.csv", roster=folder / "roster.csv" if in_groups else None)
     destination = Destination(request, "a01_composition", {})
     for question in (destination.doubts, destination.notes, destination.members):
         question(students)
     filled = destination.fill(grades)
-    elapsed = time.perf_counter() - started
+    elapsed = time.process_time() - started
     assert filled and filled.report[0].startswith(f"Filled in {count} of {count} rows")
     return elapsed
 

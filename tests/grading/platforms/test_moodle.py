@@ -4,6 +4,7 @@ import pytest
 
 from nslab.errors import InputError
 from tests.grading.platforms.sites import ENGLISH, FINNISH, Moodle, Participant, saved
+from tests.support.classroom import Work, write_zip
 
 in_any_language = pytest.mark.parametrize("language", [ENGLISH, FINNISH], ids=["English", "Finnish"])
 
@@ -151,3 +152,17 @@ def test_a_worksheet_that_cannot_take_points_is_refused(folder, site, title, ins
     header[header.index(title)] = instead
     with pytest.raises(InputError, match=complaint):
         folder.run({ADA: 5}, [header, *rows])
+
+
+@pytest.mark.slow
+def test_teams_from_the_download_to_the_upload(tmp_path, source, nslab, teams):
+    wrong = Work(source).body("factorial", "return -1")
+    write_zip(tmp_path / "class.zip", {upload("Team A_3"): Work(source), upload("Team B_1"): wrong})
+    (tmp_path / "worksheet.csv").write_bytes(saved(teams.export()))
+    command = ["grade", "a09", "class.zip", "--out", "out", "--sandbox", "off"]
+    assert nslab(*command, "--gradebook", "worksheet.csv")[0] == 0
+    (tmp_path / "worksheet.csv").unlink()
+    (tmp_path / "marks.csv").write_text("student,question,mark\nTeam B_1,factorial,1\n")
+    assert nslab(*command, "--marks", "marks.csv")[0] == 0
+    teams.upload((tmp_path / "out/gradebook.csv").read_bytes())
+    assert teams.grades() == {1: 9, 2: 9, 3: 7}
