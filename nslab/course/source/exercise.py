@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from nslab.course.source.cells import BEGIN, END, Malformed, SourceCell, parse_at
 from nslab.course.source.headings import Heading
-from nslab.course.source.points import SourceTest, read_tests, require_stated_points
+from nslab.course.source.points import SourceTest, read_tests
 
 STUB = "raise NotImplementedError  # your code here"
 
@@ -59,8 +59,6 @@ def read_exercise(
     for follower in of_kind("hints"):
         hints += _hints(follower)
     tests = read_tests(name, checks + hidden) if graded else []
-    if graded and heading:
-        require_stated_points(heading, name, tests)
     return SourceExercise(
         name=name,
         title=heading.title if heading else name,

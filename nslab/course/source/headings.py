@@ -1,11 +1,11 @@
-"""The heading above an exercise, which gives its title and tells students its points."""
+"""Headings, which give exercises their titles and tell students what each part is worth."""
 
 import re
 from dataclasses import dataclass
 
 from nslab.course.source.cells import SourceCell
 
-_HEADING = re.compile(r"#+ +(?P<text>.+)")
+_HEADING = re.compile(r"(?P<level>#+) +(?P<text>.+)")
 _POINTS = re.compile(
     r"(?P<points>\d+(?:[.,]\d+)?|[.,]\d+) ?(?:points?|pts?|marks?)\.?(?= *(?:[,;)\]]|$))", re.I
 )
@@ -18,6 +18,7 @@ _TIME_AND_POINTS = re.compile(
 class Heading:
     text: str
     line: int = 0
+    level: int = 1
 
     @property
     def title(self) -> str:
@@ -39,6 +40,25 @@ def exercise_headings(cells: list[SourceCell]) -> dict[SourceCell, Heading]:
         candidates = named or priced or headings
         if candidates and not _is_shared(cells[end + 1 :]):
             found[cells[end]] = candidates[-1]
+    return found
+
+
+def sections(cells: list[SourceCell]) -> dict[Heading, list[SourceCell]]:
+    """Each heading's exercises and questions, up to the next heading that is not beneath it."""
+    found: dict[Heading, list[SourceCell]] = {}
+    enclosing: list[Heading] = []
+    for cell in cells:
+        # Any further heading in a question is over a part of that question.
+        headings = _headings_in(cell, "written")[:1] or _headings_in(cell)
+        for heading in headings:
+            enclosing = [outer for outer in enclosing if outer.level < heading.level]
+            enclosing.append(heading)
+            found[heading] = []
+        if cell.kind in ("exercise", "written"):
+            for heading in enclosing:
+                found[heading].append(cell)
+        if cell.kind == "written" and headings:
+            enclosing.pop()  # its points are the question's alone
     return found
 
 
@@ -64,8 +84,8 @@ def _is_shared(following: list[SourceCell]) -> bool:
     return False
 
 
-def _headings_in(cell: SourceCell) -> list[Heading]:
-    if cell.kind != "prose":
+def _headings_in(cell: SourceCell, kind: str = "prose") -> list[Heading]:
+    if cell.kind != kind:
         return []
     headings = []
     in_code = False
@@ -74,5 +94,5 @@ def _headings_in(cell: SourceCell) -> list[Heading]:
             in_code = not in_code
         match = _HEADING.fullmatch(row)
         if match and not in_code:
-            headings.append(Heading(match["text"], line))
+            headings.append(Heading(match["text"], line, len(match["level"])))
     return headings

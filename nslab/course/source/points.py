@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from nslab.course.source.cells import Malformed, SourceCell
-from nslab.course.source.headings import Heading
+from nslab.course.source.headings import Heading, exercise_headings, sections
 from nslab.course.source.python_code import global_names, trains
 
 _GRADES_COLUMNS = ("student", "score", "max_score", "status", "notes")
@@ -51,14 +51,24 @@ def read_tests(exercise: str, cells: list[SourceCell]) -> list[SourceTest]:
     return tests
 
 
-def require_stated_points(heading: Heading, exercise: str, tests: list[SourceTest]) -> None:
-    """Students are told the heading's points, and get the tests'."""
-    total = sum(test.points for test in tests)
-    if heading.points is not None and not math.isclose(heading.points, total):
-        raise Malformed(
-            heading.line,
-            f"the heading says {heading.points:g} points, but the tests of `{exercise}` add up to {total:g}",
-        )
+def require_stated_points(cells: list[SourceCell], worth: dict[SourceCell, float]) -> None:
+    """Students are told a heading's points, and get those of the exercises and questions under it."""
+    exercise_under = {heading: cell for cell, heading in exercise_headings(cells).items()}
+    for heading, section in sections(cells).items():
+        if heading.points is None:
+            continue
+        totals = []
+        if section:
+            totals.append(sum(worth[cell] for cell in section))
+        if heading in exercise_under:  # it may leave out a question that follows
+            totals.append(worth[exercise_under[heading]])
+        if totals and not any(math.isclose(heading.points, total) for total in totals):
+            has_question = any(cell.kind == "written" for cell in section)
+            parts = "tests and questions" if has_question else "tests"
+            raise Malformed(
+                heading.line,
+                f"the heading says {heading.points:g} points, but the {parts} under it add up to {totals[0]:g}",
+            )
 
 
 def _tests_in(cell: SourceCell, exercise: str) -> Iterator[SourceTest]:

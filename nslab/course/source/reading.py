@@ -8,7 +8,7 @@ from nslab.course.source.cells import MARKDOWN, ONLY_IN_ASSIGNMENTS, Malformed, 
 from nslab.course.source.exercise import SourceExercise, read_exercise
 from nslab.course.source.headings import exercise_headings
 from nslab.course.source.leaks import refuse_copies, refuse_stray_markers
-from nslab.course.source.points import SourceQuestion, read_question, refuse_ungradable
+from nslab.course.source.points import SourceQuestion, read_question, refuse_ungradable, require_stated_points
 from nslab.errors import InputError
 from nslab.files import read_text
 
@@ -85,6 +85,7 @@ def _require_opening(cells: list[SourceCell], graded: bool) -> None:
 def _parts(cells: list[SourceCell], graded: bool) -> list[Part]:
     parts: list[Part] = []
     names = set()
+    worth = {}
     headings = exercise_headings(cells)
     for first, *followers in _groups(cells):
         part: SourceExercise | SourceQuestion
@@ -99,6 +100,9 @@ def _parts(cells: list[SourceCell], graded: bool) -> list[Part]:
             raise Malformed(first.line, "an earlier exercise has the same name")
         names.add(part.name)
         parts.append(part)
+        worth[first] = part.points
+    if graded:
+        require_stated_points(cells, worth)
     return parts
 
 
