@@ -112,7 +112,7 @@ def interpret(tree: Tree) -> Tokens:
 
 
 # %% check
-@lab.check("interpret", points=1)
+@lab.check("interpret")
 def check_interpret(interpret: Callable) -> None:
     for brackets, actions in [
         ("(act walk)", "WALK"),
@@ -126,17 +126,20 @@ def check_interpret(interpret: Callable) -> None:
 
 
 # %% hidden
-def _actions(tree: Tree) -> list[str]:
-    def plain(node: Tree) -> Tree:
-        if node.label in ("twice", "thrice"):
-            return plain(node.children[0])
-        return node if node.height == 1 else Tree(node.label, [plain(child) for child in node.children])
+def _without_repeats(tree: Tree) -> Tree:
+    if tree.label in ("twice", "thrice"):
+        return _without_repeats(tree.children[0])
+    return (
+        tree if tree.height == 1 else Tree(tree.label, [_without_repeats(child) for child in tree.children])
+    )
 
+
+def _actions(tree: Tree) -> list[str]:
     if tree.height == 1:
         return [tree.leaves()[0].upper()]
-    x, y = _actions(tree.children[0]), _actions(tree.children[-1]) if len(tree.children) > 1 else []
     if tree.label == "once":
-        return _actions(plain(tree.children[0]))
+        return _actions(_without_repeats(tree.children[0]))
+    x, y = _actions(tree.children[0]), _actions(tree.children[-1]) if len(tree.children) > 1 else []
     turns = sorted([*enumerate(x), *enumerate(y)], key=lambda pair: pair[0])
     mirror = [a.replace("LEFT", "?").replace("RIGHT", "LEFT").replace("?", "RIGHT") for a in x]
     table = {"twice": 2 * x, "thrice": 3 * x, "and": x + y, "after": y + x, "backwards": x[::-1]}
@@ -149,6 +152,15 @@ def _try_operators(interpret: Callable, rng: random.Random, new: list[str], hint
             tree = random_command(rng, size, ["twice", "thrice", "and", "after", *new, *new])
             tree = tree if new[0] in say(tree) or new[0] in TWO_PLACE else Tree(new[0], [tree])
             expect(interpret(tree), _actions(tree), given=str(tree), hint=hint)
+
+
+@lab.hidden("interpret", points=1)
+def interpret_afresh(interpret: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_interpret(interpret)
+    for _ in range(5):
+        tree = random_command(rng, 4, ["twice", "thrice", "and", "after"])
+        expect(interpret(tree), _actions(tree), given=str(tree))
 
 
 @lab.hidden("interpret", points=1)
@@ -171,7 +183,11 @@ def ignoring_repeats(interpret: Callable, rng: random.Random) -> None:
     """`once`, over repeats at any depth."""
     hint = "`once` switches off every `twice` and `thrice` below it, and nothing else: `walk and walk` stays."
     _try_operators(interpret, rng, ["once"], hint)
-    _try_operators(interpret, rng, ["once", "backwards"], hint)
+    for label in ["backwards", "mirrored", "while"] * 10:  # a mistake in one of these costs nothing here
+        part = random_command(rng, 2, ["twice", "thrice", "and"])
+        tree = Tree(label, [part, Tree("twice", [part])] if label in TWO_PLACE else [Tree("twice", [part])])
+        whole = Tree("once", [tree])
+        expect(interpret(whole), interpret(_without_repeats(tree)), given=str(whole), hint=hint)
 
 
 # %% hints [markdown]
@@ -189,6 +205,13 @@ def once_removes_repeated_actions(tree: Tree) -> Tokens:
 def while_stops_with_the_shorter(tree: Tree) -> Tokens:
     if tree.label == "while":
         return tuple(a for pair in zip(*map(interpret, tree.children)) for a in pair)
+    return interpret(tree)
+
+
+@lab.wrong("interpret")
+def once_does_not_reach_through_mirrored(tree: Tree) -> Tokens:
+    if tree.label == "once" and tree.children[0].label == "mirrored":
+        return interpret(tree.children[0])
     return interpret(tree)
 
 
@@ -231,7 +254,7 @@ def counterexample(f: Callable[[Tree], Hashable], trees: Sequence[Tree]) -> tupl
 
 
 # %% check
-@lab.check("counterexample", points=1)
+@lab.check("counterexample")
 def check_counterexample(counterexample: Callable) -> None:
     trees = [T("(twice (act walk))"), T("(twice (twice (act walk)))"), T("(twice (act jump))")]
     given = {"f": "the number of nodes", "trees": [str(tree) for tree in trees]}
@@ -284,6 +307,16 @@ def _algebra(rng: random.Random, trees: list[Tree], values: list) -> dict:
 def _any_tree(rng: random.Random, depth: int) -> Tree:
     parts = [_any_tree(rng, depth - 1) if depth and rng.random() < 0.6 else rng.choice("ab") for _ in "12"]
     return Tree(rng.choice("fg"), parts[: rng.randint(1, 2)])
+
+
+@lab.hidden("counterexample", points=1)
+def counterexample_afresh(counterexample: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_counterexample(counterexample)
+    core = f"(act w{rng.randrange(10**6)})"
+    trees = [T(f"(twice {core})"), T(f"(twice (twice {core}))")]
+    meanings = {node: node.height >= 3 for node in trees[1].subtrees()}
+    _try_mapping(counterexample, meanings, trees, "Compare the parts' meanings.")
 
 
 @lab.hidden("counterexample", points=2)
@@ -427,7 +460,7 @@ def hold_out(trees: Sequence[Tree], outer: str, inner: str) -> tuple[list[Tree],
 
 
 # %% check
-@lab.check("hold_out", points=1)
+@lab.check("hold_out")
 def check_hold_out(hold_out: Callable) -> None:
     brackets = [
         "(backwards (act walk))",
@@ -463,6 +496,16 @@ def _try_split(hold_out: Callable, trees: list[Tree], outer: str, inner: str, hi
     for name, their, our in zip(("training", "test"), obtained, halves):
         expect(their, our, given=given, hint=f"This is the {name} set. {hint}")
     require(theirs == trees, "The list of trees was changed.", given=given)
+
+
+@lab.hidden("hold_out", points=1)
+def hold_out_afresh(hold_out: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_hold_out(hold_out)
+    outer, inner = rng.sample(ONE_PLACE, 2)
+    core = f"(act w{rng.randrange(10**6)})"
+    trees = [T(f"({outer} {core})"), T(f"({outer} ({inner} {core}))"), T(f"({inner} ({outer} {core}))")]
+    _try_split(hold_out, trees, outer, inner, "It matters which of the two labels is above.")
 
 
 @lab.hidden("hold_out", points=2)
@@ -528,7 +571,7 @@ def audit(train: Sequence[Tree], test: Sequence[Tree]) -> tuple[set[str], list[T
 
 
 # %% check
-@lab.check("audit", points=1)
+@lab.check("audit")
 def check_audit(audit: Callable) -> None:
     train = ["(twice (once (act walk)))", "(act jump)"]
     for brackets, unknown, is_leaked in [
@@ -569,6 +612,20 @@ def _audits(audit: Callable, rng: random.Random) -> list[tuple]:
         given = {"train": [str(tree) for tree in train], "test": [str(tree) for tree in test]}
         cases.append((given, new, leaks, *audit(train, test)))
     return cases
+
+
+@lab.hidden("audit", points=1)
+def audit_afresh(audit: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_audit(audit)
+    first, second, new = rng.sample(ONE_PLACE, 3)
+    core = f"(act w{rng.randrange(10**6)})"
+    train = f"({first} ({second} {core}))"
+    for test, unknown, leaks in [(f"({new} {core})", {new}, 0), (f"({first} {core})", set(), 1)]:
+        atoms, leaked = audit([T(train)], [T(test)])
+        given = {"train": [train], "test": [test]}
+        expect(set(atoms), unknown, given=given, hint="These are the unknown atoms.")
+        expect([str(tree) for tree in leaked], [test] * leaks, given=given, hint="These are the leaks.")
 
 
 @lab.hidden("audit", points=1)
@@ -674,7 +731,7 @@ def relative_attention(q: Tensor, k: Tensor, v: Tensor, a: Tensor, allowed: Tens
 
 
 # %% check
-@lab.check("relative_attention", points=1)
+@lab.check("relative_attention")
 def check_relative_attention(relative_attention: Callable) -> None:
     # All keys are alike, and the values are one-hot, so the contexts are the weights and only `a` matters.
     q, k, v, allowed = torch.ones(3, 4), torch.zeros(3, 4), torch.eye(3), torch.ones(3, 3, dtype=torch.bool)
@@ -720,6 +777,20 @@ def _try_attention(attention: Callable, inputs: dict[str, Tensor], hint: str) ->
     )
 
 
+@lab.hidden("relative_attention", points=1)
+def relative_attention_afresh(relative_attention: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_relative_attention(relative_attention)
+    inputs = {
+        "q": torch.ones(3, 4),
+        "k": torch.zeros(3, 4),
+        "v": torch.eye(3),
+        "a": torch.randn(3, 4),
+        "allowed": torch.ones(3, 3, dtype=torch.bool),
+    }
+    _try_attention(relative_attention, inputs, "This is the first visible case, with another `a`.")
+
+
 @lab.hidden("relative_attention", points=2)
 def whole_sequences(attention: Callable, rng: random.Random) -> None:
     """As many queries as keys, with batches, heads, masks and offsets beyond R."""
@@ -727,6 +798,9 @@ def whole_sequences(attention: Callable, rng: random.Random) -> None:
     for lead in [(), (), (2,), (2,), (2, 3), (2, 3)]:
         n = rng.randint(4, 7)
         _try_attention(attention, _attention_inputs(rng, lead, n, n), hint)
+    inputs = _attention_inputs(rng, (2,), 4, 4)
+    inputs["allowed"] = torch.tensor([[True, False, True, True]])  # the same keys for every query
+    _try_attention(attention, inputs, hint)
 
 
 @lab.hidden("relative_attention", points=1)
@@ -765,6 +839,7 @@ def offset_the_other_way(q: Tensor, k: Tensor, v: Tensor, a: Tensor, allowed: Te
 @lab.wrong("relative_attention")
 def queries_come_first(q: Tensor, k: Tensor, v: Tensor, a: Tensor, allowed: Tensor) -> Tensor:
     m, more = q.shape[-2], (0, 0, 0, k.shape[-2] - q.shape[-2])
+    allowed = allowed.expand(*allowed.shape[:-2], m, -1)
     padded = nn.functional.pad(q, more), k, v, a, nn.functional.pad(allowed, more, value=True)
     return relative_attention(*padded)[..., :m, :]
 
@@ -863,7 +938,7 @@ def may_follow(grammar: Grammar, prefix: Tokens, limit: int) -> set[str]:
 
 
 # %% check
-@lab.check("may_follow", points=1)
+@lab.check("may_follow")
 def check_may_follow(may_follow: Callable) -> None:
     for prefix, limit, expected in [
         ("act", 9, {"walk", "jump"}),
@@ -901,6 +976,8 @@ def _some_grammar(rng: random.Random, awkward: bool) -> Grammar:
 def _try_prefixes(may_follow: Callable, rng: random.Random, awkward: bool, tight: bool, hint: str) -> None:
     for _ in range(15):
         grammar, limit = _some_grammar(rng, awkward), rng.randint(6, 9) if awkward else rng.randint(3, 6)
+        if not tight:
+            grammar["z"] = ("S", tuple(rng.sample("ABC", 3)))
         sentences = _sentences(grammar, ("S",), limit)
         prefixes = [s[:n] for s in rng.choices(sentences, k=3) for n in range(len(s) + 1)]
         prefixes += [(*rng.choice(prefixes), rng.choice(list(grammar))) for _ in range(6)]
@@ -914,6 +991,17 @@ def _try_prefixes(may_follow: Callable, rng: random.Random, awkward: bool, tight
             given = {"grammar": grammar, "prefix": prefix, "limit": limit if tight else 40}
             obtained = may_follow(dict(grammar), prefix, given["limit"])
             expect(sorted(obtained), sorted(expected), given=given, hint=hint)
+
+
+@lab.hidden("may_follow", points=1)
+def may_follow_afresh(may_follow: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_may_follow(may_follow)
+    sentence = in_prefix(random_command(rng, 8, ["twice", "thrice", "and"]))
+    for length, symbol in enumerate(sentence):
+        expected = [x for x in sorted(GRAMMAR) if GRAMMAR[x][0] == GRAMMAR[symbol][0]]
+        given = {"grammar": "GRAMMAR", "prefix": sentence[:length], "limit": 40}
+        expect(sorted(may_follow(GRAMMAR, sentence[:length], 40)), expected, given=given)
 
 
 @lab.hidden("may_follow", points=2)
@@ -1021,7 +1109,7 @@ def beam_search(
 
 
 # %% check
-@lab.check("beam_search", points=1)
+@lab.check("beam_search")
 def check_beam_search(beam_search: Callable) -> None:
     table = {
         (): {"act": -0.5, "turn": -1.0, "left": -4.0, "walk": -5.0},
@@ -1056,20 +1144,35 @@ def _maze(rng: random.Random, ragged: bool) -> tuple[dict, dict, dict]:
 def _try_beams(beam_search: Callable, rng: random.Random, ragged: bool, widths: list[int], hint: str) -> None:
     for _ in range(400 if ragged else 100):
         table, choices, scores = _maze(rng, ragged)
-        given = {"scores": {"".join(p): round(s, 2) for p, s in scores.items() if p}}
         for width in widths:
             alive = [()]
             for _ in range(3):
                 grown = [p for p in scores if p and p[:-1] in alive] + [p for p in alive if p not in choices]
                 alive = sorted(grown, key=scores.get, reverse=True)[:width]
-            given["width"] = width
 
             def log_probs(prefix: Tokens, table: dict = table) -> dict[str, float]:
                 require(tuple(prefix) in table, "`log_probs` was called on a finished or forbidden prefix.")
                 return dict(table[tuple(prefix)])
 
             found = beam_search(log_probs, lambda p, choices=choices: set(choices.get(tuple(p), ())), width)
-            expect(found, alive[0], given=given, hint=hint)
+            if found != alive[0]:
+                shown = {"".join(prefix): round(score, 2) for prefix, score in scores.items() if prefix}
+                expect(found, alive[0], given={"scores": shown, "width": width}, hint=hint)
+
+
+@lab.hidden("beam_search", points=1)
+def beam_search_afresh(beam_search: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_beam_search(beam_search)
+    tempting, better, last = (f"w{number}" for number in rng.sample(range(10**6), 3))
+    table = {
+        (): {tempting: -0.5, better: -1.0, last: -4.0},
+        (tempting,): {tempting: -6.0, better: -6.0, last: -3.0},
+        (better,): {tempting: -6.0, better: -6.0, last: -0.2},
+    }
+    choices = {(): {tempting, better}, (tempting,): {last}, (better,): {last}}
+    found = beam_search(table.__getitem__, lambda prefix: choices.get(prefix, set()), 2)
+    expect(found, (better, last), given={"log_probs": table, "allowed": choices, "width": 2})
 
 
 @lab.hidden("beam_search", points=2)

@@ -107,7 +107,7 @@ def successors(state: State) -> dict[str, State]:
 
 
 # %% check
-@lab.check("successors", points=1)
+@lab.check("successors")
 def check_successors(successors: Callable) -> None:
     expect(successors(start(2)), {"SHIFT": State((0, 1), (2,))}, given=str(start(2)))
     state = State((0, 1), (2,))
@@ -133,6 +133,15 @@ def _wander(rng: random.Random, n: int) -> list[State]:
         moves = sorted(after)
         states.append(after[rng.choices(moves, [2 if move == "SHIFT" else 1 for move in moves])[0]])
     return states
+
+
+@lab.hidden("successors", points=1)
+def successors_afresh(successors: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_successors(successors)
+    for n in rng.sample(range(3, 60), 5):
+        state = State((0, 1), tuple(range(2, n + 1)))
+        expect(successors(state), _next_states(state), given=str(state))
 
 
 @lab.hidden("successors", points=2)
@@ -198,7 +207,7 @@ def costs(state: State, heads: Heads) -> dict[str, int]:
 
 
 # %% check
-@lab.check("costs", points=1)
+@lab.check("costs")
 def check_costs(costs: Callable) -> None:
     he, he_wrongly = frozenset({(2, 1)}), frozenset({(0, 1)})
     for state, expected, why in [
@@ -229,6 +238,17 @@ def _costs_by_search(heads: Heads) -> Callable[[State], dict[str, int]]:
     return lambda s: {m: max(gains(*s[:2]).values()) - gain for m, gain in gains(*s[:2]).items()}
 
 
+def _possible_arcs(state: State, heads: Heads) -> int:
+    """How many gold arcs have been made, or still can be."""
+    beneath = dict(zip(state.stack[1:], state.stack))
+    return sum(
+        (head, word) in state.arcs
+        or (word in beneath and head in (beneath[word], *state.buffer))
+        or (word in state.buffer and head in state.stack + state.buffer)
+        for word, head in enumerate(heads, 1)
+    )
+
+
 def _try_costs(costs: Callable, rng: random.Random, astray: bool, moves: list[str], hint: str) -> None:
     for n in [3] * 5 + [4] * 10 + [6] * 25:
         heads = random_heads(rng, n)
@@ -243,6 +263,16 @@ def _try_costs(costs: Callable, rng: random.Random, astray: bool, moves: list[st
             expect(theirs, ours, given={"state": state, "heads": heads}, hint=hint)
 
 
+@lab.hidden("costs", points=1)
+def costs_afresh(costs: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_costs(costs)
+    state = State((0, 1), (2, 3, 4, 5, 6, 7))
+    for _ in range(15):
+        heads = random_heads(rng, 7)
+        expect(costs(state, heads), _costs_by_search(heads)(state), given={"state": state, "heads": heads})
+
+
 @lab.hidden("costs", points=2)
 def before_any_mistake(costs: Callable, rng: random.Random) -> None:
     """States from which the whole gold tree can still be reached."""
@@ -252,11 +282,15 @@ def before_any_mistake(costs: Callable, rng: random.Random) -> None:
 
 @lab.hidden("costs", points=1)
 def shifting_after_mistakes(costs: Callable, rng: random.Random) -> None:
-    """The cost of SHIFT, after mistakes."""
+    """The cost of SHIFT after mistakes, also in a sentence too long to search."""
     hint = (
         "Once on the stack, a word can take no dependent from below it, and no head but its neighbour there."
     )
     _try_costs(costs, rng, True, ["SHIFT"], hint)
+    heads = random_heads(rng, 60)
+    for state in _wander(rng, 60)[:40]:
+        lost = _possible_arcs(state, heads) - _possible_arcs(_next_states(state)["SHIFT"], heads)
+        expect(costs(state, heads).get("SHIFT"), lost, given={"state": state, "heads": heads}, hint=hint)
 
 
 @lab.hidden("costs", points=2)
@@ -293,16 +327,8 @@ def says_only_whether(state: State, heads: Heads) -> dict[str, int]:
 # %% right
 @lab.right("costs")
 def counts_the_possible_arcs(state: State, heads: Heads) -> dict[str, int]:
-    def possible(s: State) -> int:
-        beneath = dict(zip(s.stack[1:], s.stack))
-        return sum(
-            (h, w) in s.arcs
-            or (w in beneath and h in (beneath[w], *s.buffer))
-            or (w in s.buffer and h in s.stack + s.buffer)
-            for w, h in enumerate(heads, 1)
-        )
-
-    return {move: possible(state) - possible(after) for move, after in _next_states(state).items()}
+    before = _possible_arcs(state, heads)
+    return {move: before - _possible_arcs(after, heads) for move, after in _next_states(state).items()}
 
 
 # %% [markdown]
@@ -342,20 +368,21 @@ def teach(
 
 
 # %% check
-@lab.check("teach", points=1)
+@lab.check("teach")
 def check_teach(teach: Callable) -> None:
     # A toy system, whose states are strings: the moves so far. It ends after two, and "a" is always the mistake.
     def toy(state: str) -> dict[str, str]:
         return {move: state + move for move in "ab"} if len(state) < 2 else {}
+
+    def costs(state: str) -> dict[str, int]:
+        return {move: int(move == "a") for move in toy(state)}
 
     def update(state: str, good: str, bad: str) -> None:
         calls.append((state, good, bad))
 
     for explore, final, visited in [(False, "bb", ["", "b"]), (True, "aa", ["", "a"])]:
         calls, given = [], {"explore": explore, "costs": {"a": 1, "b": 0}, "scores": {"a": 2.0, "b": 1.0}}
-        end = teach(
-            "", toy, lambda state: {"a": 1, "b": 0}, lambda state: {"a": 2.0, "b": 1.0}, update, explore
-        )
+        end = teach("", toy, costs, lambda state: {"a": 2.0, "b": 1.0}, update, explore)
         expect(end, final, given=given, hint="This is the final state.")
         expect(calls, [(s, "b", "a") for s in visited], given=given, hint="These are the updates.")
 
@@ -390,6 +417,27 @@ def _try_teaching(teach: Callable, rng: random.Random, explore: bool, hint: str)
         expect({"updates": calls, "end": end}, {"updates": wanted, "end": path}, given=given, hint=hint)
 
 
+@lab.hidden("teach", points=1)
+def teach_afresh(teach: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_teach(teach)
+    good, bad = rng.sample("cdefghijklmnopqrstuvwxyz", 2)
+    steps = rng.randint(2, 9)
+
+    def toy(state: str) -> dict[str, str]:
+        return {move: state + move for move in (good, bad)} if len(state) < steps else {}
+
+    def costs(state: str) -> dict[str, int]:
+        return {move: int(move == bad) for move in toy(state)}
+
+    for explore, move in [(False, good), (True, bad)]:
+        end = teach(
+            "", toy, costs, lambda state: {good: 1.0, bad: 2.0}, lambda state, good, bad: None, explore
+        )
+        given = {"explore": explore, "steps": steps, "the free move": good, "the favourite": bad}
+        expect(end, move * steps, given=given, hint="This is the final state.")
+
+
 @lab.hidden("teach", points=2)
 def staying_on_the_path(teach: Callable, rng: random.Random) -> None:
     """Without exploration: illegal favourites, and several moves that cost nothing."""
@@ -416,7 +464,7 @@ def exploring(teach: Callable, rng: random.Random) -> None:
         end = teach(
             "",
             after,
-            lambda state, price=price: dict(price),
+            lambda state, price=price: {} if state else dict(price),
             lambda state: dict.fromkeys("abc", 0.0),
             update,
             True,
@@ -448,6 +496,20 @@ def knows_one_right_move(state: State, successors: Callable, costs: Callable, *r
         return {move: int(move != min(costs(state), key=costs(state).get)) for move in costs(state)}
 
     return teach(state, successors, static, *rest)
+
+
+# %% right
+@lab.right("teach")
+def stops_when_nothing_has_a_cost(
+    state: State, successors: Callable, costs: Callable, scores: Callable, update: Callable, explore: bool
+) -> State:
+    while cost := costs(state):
+        ranked = sorted(cost, key=scores(state).get, reverse=True)
+        target = next(move for move in ranked if cost[move] == 0)
+        if cost[ranked[0]]:
+            update(state, target, ranked[0])
+        state = successors(state)[ranked[0] if explore else target]
+    return state
 
 
 # %% [markdown]
@@ -604,7 +666,7 @@ def projective_order(heads: Heads) -> list[int]:
 
 
 # %% check
-@lab.check("projective_order", points=1)
+@lab.check("projective_order")
 def check_projective_order(projective_order: Callable) -> None:
     expect(projective_order(CONTROL), [1, 2, 3, 4, 5], given={"heads": CONTROL}, hint="No arcs cross here.")
     expect(projective_order(HEARING), [1, 2, 5, 6, 7, 3, 4, 8], given={"heads": HEARING})
@@ -616,6 +678,15 @@ def _by_ancestry(heads: Heads) -> list[int]:
         return [*line(heads[w - 1]), w] if w else []
 
     return sorted(range(1, len(heads) + 1), key=lambda w: [*line(w), w])
+
+
+@lab.hidden("projective_order", points=1)
+def projective_order_afresh(projective_order: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_projective_order(projective_order)
+    for _ in range(5):  # HEARING, with more dependents of its verb at the end
+        heads = (*HEARING, *[4] * rng.randint(1, 50))
+        expect(projective_order(heads), _by_ancestry(heads), given={"heads": heads})
 
 
 @lab.hidden("projective_order", points=2)
@@ -700,7 +771,7 @@ def swap_oracle(heads: Heads, order: Sequence[int]) -> list[str]:
 
 
 # %% check
-@lab.check("swap_oracle", points=1)
+@lab.check("swap_oracle")
 def check_swap_oracle(swap_oracle: Callable) -> None:
     for heads, order in [((0,), [1]), (CONTROL, [1, 2, 3, 4, 5]), ((2, 0, 1), [1, 3, 2])]:
         moves = swap_oracle(heads, order)
@@ -723,6 +794,18 @@ def _try_swapping(
                 beneath, top = state.stack[-2:]
                 needless = f"Words {beneath} and {top} are swapped, but were in the right order."
                 require(order.index(top) < order.index(beneath), needless, given=given)
+
+
+@lab.hidden("swap_oracle", points=1)
+def swap_oracle_afresh(swap_oracle: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_swap_oracle(swap_oracle)
+    for more in rng.sample(range(1, 50), 5):
+        heads = (2, 0, 1, *[2] * more)
+        moves = list(swap_oracle(heads, _by_ancestry(heads)))
+        built = built_by(moves, len(heads))
+        given = {"heads": heads, "your moves": moves}
+        require(built == heads, "These moves do not build the tree.", given=given, obtained=built)
 
 
 @lab.hidden("swap_oracle", points=1)
@@ -855,7 +938,7 @@ def attractors(tree: DependencyTree, subject: int, verb: int) -> dict[int, str]:
 
 
 # %% check
-@lab.check("attractors", points=1)
+@lab.check("attractors")
 def check_attractors(attractors: Callable) -> None:
     words = "keys to cabinets that hold china today vanish".split()
     tags = "NOUN ADP NOUN PRON VERB NOUN NOUN VERB".split()
@@ -874,11 +957,13 @@ def check_attractors(attractors: Callable) -> None:
 def _try_attractors(
     attractors: Callable, rng: random.Random, labels: list[str], level: int, hint: str
 ) -> None:
-    for n in [5] * 60 + [9] * 120:
+    for n in [5] * 100 + [9] * 400:
         heads, arcs = random_heads(rng, n), rng.choices(labels, k=n)
         tags = rng.choices(["NOUN", "NOUN", "PROPN", "PRON", "VERB"], k=n)
         numbers = rng.choices(["Sing", "Plur", "Sing", "Plur", ""], k=n)
-        subject, verb = rng.choice([(1, n), (2, n), *([(n, 1), (n - 1, 1)] if level == 3 else [])])
+        subject, verb = rng.choice(
+            [(1, n), (2, n), *([(3, n), (n, 1), (n - 1, 1), (n - 2, 1)] if level == 3 else [])]
+        )
         numbers[subject - 1] = own = rng.choice(["Sing", "Plur"])
         own = "Plur" if any(h == subject and a.startswith("conj") for h, a in zip(heads, arcs)) else own
         kinds, pending = {}, [(subject, "phrase")]
@@ -890,29 +975,39 @@ def _try_attractors(
                 for w, h in enumerate(heads, 1)
                 if h == head
             ]
+        if verb in kinds:  # no verb hangs from its own subject
+            continue
         expected = {
             w: kinds.get(w, "outside")
             for w, (tag, arc, number) in enumerate(zip(tags, arcs, numbers), 1)
             if (w - subject) * (w - verb) < 0 and tag in ("NOUN", "PROPN") and number not in ("", own)
             if not arc.startswith(("compound", "flat"))
         }
-        features = [{"Number": number} if number else {} for number in numbers]
+        features = [{"Number": number} if number else rng.choice([{}, {"Case": "Nom"}]) for number in numbers]
+        given = {"subject": subject, "verb": verb, "heads": heads, "labels": arcs, "tags": tags}
+        given["features"] = [dict(each) for each in features]
         obtained = attractors(
             DependencyTree(["w"] * n, heads, arcs, tags=tags, features=features), subject, verb
         )
-        given = {
-            "subject": subject,
-            "verb": verb,
-            "heads": heads,
-            "labels": arcs,
-            "tags": tags,
-            "numbers": numbers,
-        }
         expect(
             *((sorted(obtained), sorted(expected)) if level == 1 else (obtained, expected)),
             given=given,
             hint=hint,
         )
+
+
+@lab.hidden("attractors", points=1)
+def attractors_afresh(attractors: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_attractors(attractors)
+    n = 20  # the subject, a chain of nouns that hangs from it, and the verb
+    heads = [n, *range(1, n - 1), 0]
+    labels = ["nsubj", *["nmod"] * (n - 2), "root"]
+    numbers = rng.choices(["Sing", "Plur"], k=n - 1)
+    features = [*({"Number": number} for number in numbers), {}]
+    tree = DependencyTree(["w"] * n, heads, labels, tags=[*["NOUN"] * (n - 1), "VERB"], features=features)
+    expected = {word: "phrase" for word, number in enumerate(numbers, 1) if number != numbers[0]}
+    expect(attractors(tree, 1, n), expected, given={"heads": heads, "labels": labels, "numbers": numbers})
 
 
 @lab.hidden("attractors", points=1)
@@ -951,6 +1046,30 @@ def looks_at_one_arc(tree: DependencyTree, subject: int, verb: int) -> dict[int,
         w: "phrase" if kind == "clause" and "acl" not in tree.labels[w - 1] else kind
         for w, kind in found.items()
     }
+
+
+@lab.wrong("attractors")
+def takes_any_conj_below_the_subject(tree: DependencyTree, subject: int, verb: int) -> dict[int, str]:
+    features = list(tree.features)
+    for word, label in enumerate(tree.labels, 1):
+        head = tree.heads[word - 1]
+        if label.startswith("conj") and head and tree.heads[head - 1] == subject:
+            features[subject - 1] = {"Number": "Plur"}
+    return attractors(
+        DependencyTree(tree.words, tree.heads, tree.labels, tags=tree.tags, features=features), subject, verb
+    )
+
+
+# %% right
+@lab.right("attractors")
+def climbs_no_higher_than_the_verb(tree: DependencyTree, subject: int, verb: int) -> dict[int, str]:
+    def kind(word: int) -> str:
+        if word in (subject, verb, 0):
+            return "phrase" if word == subject else "outside"
+        above = kind(tree.heads[word - 1])
+        return "clause" if above == "phrase" and tree.labels[word - 1].startswith("acl") else above
+
+    return {word: kind(word) for word in attractors(tree, subject, verb)}
 
 
 # %% [markdown]
@@ -1043,7 +1162,7 @@ def antecedents(tree: Tree, address: Address) -> set[Address]:
 
 
 # %% check
-@lab.check("antecedents", points=1)
+@lab.check("antecedents")
 def check_antecedents(antecedents: Callable) -> None:
     eve, sister, ann, last = (0,), (1, 1, 0), (1, 1, 0, 0), (1, 1, 1, 1)
     for word, expected in [("Refl herself", {sister}), ("Refl himself", set()), ("Pron her", {eve, ann})]:
@@ -1058,7 +1177,9 @@ def check_antecedents(antecedents: Callable) -> None:
 # %% hidden
 def _noun_phrase(rng: random.Random, depth: int) -> str:
     noun = f"(N {rng.choice(['sister', 'queen', 'queen', 'king'])})"
-    match rng.choice(["name", "Pron", "Refl", *["owned", "placed", "described"] * (depth > 0)]):
+    match rng.choice(
+        ["name", "Pron", "Refl", *["owned", "placed", "described", "pronoun with more"] * (depth > 0)]
+    ):
         case "name":
             return f"(NP (N {rng.choice(['Ann', 'Eve', 'Ann', 'Bob'])}))"
         case "Pron":
@@ -1069,12 +1190,19 @@ def _noun_phrase(rng: random.Random, depth: int) -> str:
             return f"(NP {_noun_phrase(rng, depth - 1)} (Poss 's) {noun})"
         case "placed":
             return f"(NP (D the) {noun} (PP (P near) {_noun_phrase(rng, depth - 1)}))"
+        case "pronoun with more":  # it may have an N among its descendants, but has none as a child
+            inner = _noun_phrase(rng, depth - 1)
+            return rng.choice([f"(NP (Pron her) (PP (P near) {inner}))", f"(NP {inner} (Refl herself))"])
     return f"(NP (D the) {noun} (RC (C that) (S {_noun_phrase(rng, depth - 1)} (VP (V met)))))"
+
+
+def _subject(rng: random.Random, phrase: str) -> str:
+    return rng.choice([phrase] * 4 + [f"(Subj {phrase})", f"(Topic (Subj {phrase}))", f"(S {phrase})"])
 
 
 def _clause(rng: random.Random, depth: int) -> str:
     subject, other = _noun_phrase(rng, depth), _noun_phrase(rng, depth)
-    subject = f"(Subj {subject})" if rng.random() < 0.25 else subject
+    subject = _subject(rng, subject)
     if depth and rng.random() < 0.5:
         return f"(S {subject} (VP (V told) {other} {_clause(rng, depth - 1)}))"
     if rng.random() < 0.3:
@@ -1083,8 +1211,15 @@ def _clause(rng: random.Random, depth: int) -> str:
 
 
 def _try_binding(antecedents: Callable, rng: random.Random, kind: str, with_c: bool, hint: str) -> None:
-    for depth in [0] * 15 + [1] * 50 + [2] * 25:
-        tree = Tree.from_string(_clause(rng, depth))
+    sentences = [_clause(rng, depth) for depth in [0] * 30 + [1] * 100 + [2] * 30]
+    if kind == "Pron":  # one that c-commands a whole clause, after it or before it
+        for clause in sentences[30:]:
+            she = _subject(rng, "(NP (Pron she))")
+            sentences.append(
+                rng.choice([f"(S {she} (VP (V said) {clause}))", f"(S {clause} {she} (VP (V said)))"])
+            )
+    for sentence in sentences:
+        tree = Tree.from_string(sentence)
         nodes = dict(tree.walk())
         below = {a: {b for b in nodes if b[: len(a)] == a} for a in nodes}
         nps, reach = [a for a in nodes if nodes[a].label == "NP"], {}
@@ -1093,7 +1228,7 @@ def _try_binding(antecedents: Callable, rng: random.Random, kind: str, with_c: b
             while len(nodes[top[:-1]].children) == 1:
                 top = top[:-1]
             reach[a] = below[top[:-1]] - below[top] - {top[:-1]}
-        for a in (a for a in nps if nodes[a].children[0].label == kind):
+        for a in (a for a in nps if [child.label for child in nodes[a].children] == [kind]):
             clause = max((s for s in nodes if nodes[s].label == "S" and a in below[s]), key=len)
             alike = {b for b in nps if a not in below[b] and gender(nodes[b]) == gender(nodes[a])}
             bound = {b for b in alike & below[clause] if a in reach[b]}
@@ -1105,6 +1240,21 @@ def _try_binding(antecedents: Callable, rng: random.Random, kind: str, with_c: b
             if not with_c:
                 expected, obtained = (found - (reach[a] - bound) for found in (expected, obtained))
             expect(sorted(obtained), sorted(expected), given={"tree": str(tree), "address": a}, hint=hint)
+
+
+@lab.hidden("antecedents", points=1)
+def antecedents_afresh(antecedents: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_antecedents(antecedents)
+    brackets = "(S (NP (N Ann)) (VP (V praised) (NP (Refl herself))))"
+    clause: Address = ()
+    for _ in range(12):
+        adverbs = rng.randint(0, 3)
+        brackets = f"(S (NP (N Bob)) (VP (V said) {'(Adv then) ' * adverbs}{brackets}))"
+        clause = (1, 1 + adverbs, *clause)
+    address = (*clause, 1, 1)
+    obtained = antecedents(Tree.from_string(brackets), address)
+    expect(sorted(obtained), [(*clause, 0)], given={"tree": brackets, "address": address})
 
 
 @lab.hidden("antecedents", points=2)
@@ -1126,7 +1276,7 @@ def principle_b(antecedents: Callable, rng: random.Random) -> None:
 @lab.hidden("antecedents", points=1)
 def principle_c(antecedents: Callable, rng: random.Random) -> None:
     """Pronouns, with principle C."""
-    hint = "Principle C reaches into lower clauses, and bars only the NPs that have a noun of their own."
+    hint = "Principle C reaches into lower clauses, and bars only the NPs that have an N as a child."
     _try_binding(antecedents, rng, "Pron", True, hint)
 
 
@@ -1146,6 +1296,19 @@ def looks_only_backwards(tree: Tree, address: Address) -> set[Address]:
 @lab.wrong("antecedents")
 def the_clause_is_the_whole_sentence(tree: Tree, address: Address) -> set[Address]:
     return antecedents(Tree.from_string(str(tree).replace(" (S ", " (X ")), address)
+
+
+@lab.wrong("antecedents")
+def takes_any_noun_below_for_a_child(tree: Tree, address: Address) -> set[Address]:
+    def with_nouns(node: Tree) -> Tree:
+        if node.is_tag():
+            return node
+        children = [with_nouns(child) for child in node.children]
+        if node.label == "NP" and any(below.label == "N" for below in node.subtrees()):
+            children.append(Tree("N", ["queen"]))
+        return Tree(node.label, children)
+
+    return antecedents(with_nouns(tree), address)
 
 
 # %% written [markdown]

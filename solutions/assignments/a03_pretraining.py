@@ -75,7 +75,7 @@ def hide(owners: Sequence[int | None]) -> Tensor:
 
 
 # %% check
-@lab.check("hide", points=1)
+@lab.check("hide")
 def check_hide(hide: Callable) -> None:
     rows = [[0, 1, 0, 0, 0, 0], [0, 0, 1, 0, 0, 0], [0, 0, 0, 1, 1, 0], [0, 0, 0, 0, 1, 0]]
     owners = [None, 0, 1, 2, 2, None]
@@ -96,6 +96,21 @@ def _try_hiding(hide: Callable, rng: random.Random, specials: bool, hint: str) -
         for row, (first, end) in zip(expected, runs):
             row[first:end] = True
         expect(hide(list(owners)), expected, given={"owners": owners}, hint=hint)
+
+
+@lab.hidden("hide", points=1)
+def hide_afresh(hide: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_hide(hide)
+    owners = [None]
+    for word in range(20):
+        owners += [word] * rng.randint(1, 2)
+    owners.append(None)
+    expected = torch.zeros(len(owners) - 2, len(owners), dtype=torch.bool)
+    for place, row in enumerate(expected, start=1):
+        row[place] = True
+        row[place + 1] = owners[place + 1] == owners[place]
+    expect(hide(list(owners)), expected, given={"owners": owners})
 
 
 @lab.hidden("hide", points=2)
@@ -164,7 +179,7 @@ def pll_terms(model: Callable, ids: Tensor, hidden: Tensor, mask_id: int, batch:
 
 
 # %% check
-@lab.check("pll_terms", points=1)
+@lab.check("pll_terms")
 def check_pll_terms(pll_terms: Callable) -> None:
     def model(copies: Tensor) -> Tensor:
         """The tokens are 0, 1 and the mask, 2. Everywhere, it guesses each as often as the copy has it."""
@@ -204,6 +219,18 @@ def _try_terms(pll_terms: Callable, rng: random.Random, batch: int, scale: float
     expect(obtained, torch.stack(expected), given=given, hint=hint, tolerance=1e-4 if scale == 1 else 1e-2)
     require(ids.tolist() == tokens and hidden.tolist() == rows, "An input was changed: work on a copy.")
     return calls
+
+
+@lab.hidden("pll_terms", points=1)
+def pll_terms_afresh(pll_terms: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_pll_terms(pll_terms)
+    log_p = torch.randn(5).log_softmax(0)
+    ids = torch.randperm(4)
+    hidden = torch.eye(4, dtype=torch.bool)[:2]
+    obtained = pll_terms(lambda copies: log_p.repeat(*copies.shape, 1), ids.clone(), hidden.clone(), 4, 8)
+    given = {"the logits at every place": log_p, "ids": ids, "hidden": hidden, "mask_id": 4}
+    expect(obtained, log_p[ids[:2]], given=given, tolerance=1e-4)
 
 
 @lab.hidden("pll_terms", points=2)
@@ -298,7 +325,7 @@ def slor(log_p: float, words: Sequence[str], counts: dict[str, int]) -> float:
 
 
 # %% check
-@lab.check("slor", points=1)
+@lab.check("slor")
 def check_slor(slor: Callable) -> None:
     given = {"log_p": math.log(3 / 4), "words": ["dogs", "bark"], "counts": {"dogs": 3, "bark": 2}}
     mistakes = [(math.log(4), "Divide by the number of words."), (-math.log(2), "The sign is reversed.")]
@@ -317,6 +344,13 @@ def _try_slor(slor: Callable, rng: random.Random, lengths: list[int], kinds: str
         expect(handed, counts, hint="`counts` was changed.")
 
 
+@lab.hidden("slor", points=1)
+def slor_afresh(slor: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_slor(slor)
+    _try_slor(slor, rng, [1, 1], "abcde", "The sentence is one known word.")
+
+
 @lab.hidden("slor", points=2)
 def known_words(slor: Callable, rng: random.Random) -> None:
     """Sentences of known words, some of them repeated."""
@@ -329,7 +363,7 @@ def known_words(slor: Callable, rng: random.Random) -> None:
 def unseen_words_and_long_sentences(slor: Callable, rng: random.Random) -> None:
     """Words that the corpus lacks, and a very long sentence."""
     _try_slor(slor, rng, [1, 3, 12], "axyz", "An unseen word has the count 0, and does not change V.")
-    _try_slor(slor, rng, [1000], "abcx", "Add logarithms: a product of so many probabilities rounds to 0.")
+    _try_slor(slor, rng, [1000], "abcxA", "Add logarithms: a product of so many probabilities rounds to 0.")
 
 
 # %% wrong
@@ -381,7 +415,7 @@ def threshold(good: Sequence[float], bad: Sequence[float]) -> float:
 
 
 # %% check
-@lab.check("threshold", points=1)
+@lab.check("threshold")
 def check_threshold(threshold: Callable) -> None:
     for good, bad, expected in [([2.0, 5.0], [1.0], 2.0), ([-1.0, -3.0], [-2.0, -4.0], -3.0)]:
         hint = "A score equal to the threshold is accepted. On a tie, take the lowest threshold."
@@ -396,6 +430,14 @@ def _try_threshold(threshold: Callable, good: list[float], bad: list[float], hin
         if gain >= best:
             expected, best = score, gain
     expect(threshold(list(good), list(bad)), expected, given={"good": good, "bad": bad}, hint=hint)
+
+
+@lab.hidden("threshold", points=1)
+def threshold_afresh(threshold: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_threshold(threshold)
+    lowest, low, high, highest = sorted(n / 4 for n in rng.sample(range(-4000, 0), 4))
+    _try_threshold(threshold, [highest, low], [high, lowest], "On a tie, take the lowest threshold.")
 
 
 @lab.hidden("threshold", points=2)
@@ -682,7 +724,7 @@ def make_suite(
 
 
 # %% check
-@lab.check("make_suite", points=1)
+@lab.check("make_suite")
 def check_make_suite(make_suite: Callable) -> None:
     suite = make_suite(NOUNS[:6], ["near"], ["admired"], ["smiled"], 2)
     given = {"nouns": NOUNS[:6], "prepositions": ["near"], "verbs": ["admired", "smiled"], "size": 2}
@@ -699,8 +741,19 @@ def check_make_suite(make_suite: Callable) -> None:
 
 
 # %% hidden
+def _cut_suite(make_suite: Callable, given: dict, size: int) -> list:
+    """The suite for these lists of words, with its sentences cut into words."""
+    suite = [list(template) for template in make_suite(*map(list, given.values()), size)]
+    shown = given | {"size": size}
+    require(suite and all(suite), "The suite, or one of its templates, is empty.", given=shown)
+    for item in (item for template in suite for item in template):
+        whole = len(item) == 4 and all(isinstance(s, str) and s.count(" ") >= 7 for s in item)
+        require(whole, "An item is four whole sentences, each a string.", given=shown, obtained=item)
+    return [[[s.split(" ") for s in item] for item in template] for template in suite]
+
+
 def _suites(make_suite: Callable, rng: random.Random, shared: int) -> list[tuple[dict, list]]:
-    """Invented words, and the suite for them with its sentences cut into words."""
+    """Invented words, each with the suite for them."""
     results = []
     for size, nouns, ones, others in [
         (1, 6, 1, 1),
@@ -714,13 +767,7 @@ def _suites(make_suite: Callable, rng: random.Random, shared: int) -> list[tuple
         given = {"nouns": words[:nouns], "prepositions": words[10 : 10 + rng.randint(1, 3)]}
         for name, verbs in [("transitive", words[14 : 14 + ones]), ("intransitive", words[20 : 20 + others])]:
             given[name] = rng.sample(verbs + both, len(verbs) + shared)
-        suite = make_suite(*map(list, given.values()), size)
-        given["size"] = size
-        require(suite and all(suite), "The suite, or one of its templates, is empty.", given=given)
-        for item in (item for template in suite for item in template):
-            whole = len(item) == 4 and all(isinstance(s, str) and s.count(" ") >= 7 for s in item)
-            require(whole, "An item is four whole sentences, each a string.", given=given, obtained=item)
-        results.append((given, [[[s.split(" ") for s in item] for item in template] for template in suite]))
+        results.append((given | {"size": size}, _cut_suite(make_suite, given, size)))
     return results
 
 
@@ -755,7 +802,28 @@ def _try_templates(given: dict, suite: list) -> None:
     expect([len(template) for template in suite], sizes, given=given, hint=hint)
     verbs = [sorted({words[-2] for item in template for words in item}) for template in suite]
     apart = all(len(pair) == 2 for pair in verbs) and len(set(sum(verbs, []))) == 2 * len(suite)
-    require(apart, "Each template needs two verbs of its own. These are yours.", given=given, obtained=verbs)
+    apart = apart and set(sum(verbs, [])) <= ones | others
+    require(
+        apart,
+        "Each template needs two of the given verbs to itself. These are yours.",
+        given=given,
+        obtained=verbs,
+    )
+
+
+@lab.hidden("make_suite", points=1)
+def make_suite_afresh(make_suite: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_make_suite(make_suite)
+    words = [f"w{number}" for number in rng.sample(range(100, 1000), 9)]
+    given = {
+        "nouns": words[:6],
+        "prepositions": words[6:7],
+        "transitive": words[7:8],
+        "intransitive": words[8:],
+    }
+    suite = _cut_suite(make_suite, given, 2)
+    _try_pairs(given, suite)
 
 
 @lab.hidden("make_suite", points=2)
@@ -876,7 +944,7 @@ def effects(scores: Tensor) -> tuple[Tensor, Tensor]:
 
 
 # %% check
-@lab.check("effects", points=1)
+@lab.check("effects")
 def check_effects(effects: Callable) -> None:
     scores, expected = torch.tensor([[-10.0, -15, -12, -11]]), (torch.tensor([2.0]), torch.tensor([3.0]))
     mistakes = [
@@ -891,6 +959,16 @@ def _try_effects(effects: Callable, shape: tuple, hint: str) -> None:
     who, that, one, other, g = 3 * torch.randn(5, *shape)
     scores = torch.stack([who + one + g, who + other, that + other + g, that + one], -1)
     expect(effects(scores.clone()), (g, one - other), given={"scores": scores}, hint=hint, tolerance=1e-4)
+
+
+@lab.hidden("effects", points=1)
+def effects_afresh(effects: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_effects(effects)
+    scale = rng.uniform(0.1, 0.9)
+    scores = scale * torch.tensor([[-10.0, -15, -12, -11]])
+    expected = (torch.tensor([2 * scale]), torch.tensor([3 * scale]))
+    expect(effects(scores.clone()), expected, given={"scores": scores}, tolerance=1e-4)
 
 
 @lab.hidden("effects", points=1)
@@ -966,7 +1044,7 @@ def bootstrap(
 
 
 # %% check
-@lab.check("bootstrap", points=1)
+@lab.check("bootstrap")
 def check_bootstrap(bootstrap: Callable) -> None:
     for draws, expected in [([["x", "y"]], (0.5, 0.5)), ([["x", "y", "y"], ["y", "y"]], (-1.0, 0.2))]:
         given = {
@@ -998,6 +1076,20 @@ def _try_bootstrap(bootstrap: Callable, rng: random.Random, sizes: list[int], ro
     if rounds >= 10:  # too many draws to read
         given = {"R": rounds, "the lowest values of d": d[:7], "the highest": d[-7:]}
     expect(bootstrap(*deepcopy([a, b, templates, draws])), (min(means), max(means)), given=given, hint=hint)
+
+
+@lab.hidden("bootstrap", points=1)
+def bootstrap_afresh(bootstrap: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_bootstrap(bootstrap)
+    win = rng.uniform(2, 100)
+    given = {
+        "a": [win, win, win, 0.0],
+        "b": [0.0, 0.0, 0.0, win],
+        "templates": list("xxxy"),
+        "draws": [["x", "y", "y"], ["y", "y"]],
+    }
+    expect(bootstrap(*deepcopy(list(given.values()))), (-win, win / 5), given=given)
 
 
 @lab.hidden("bootstrap", points=1)

@@ -106,7 +106,7 @@ def cons_matrices(sides: Tensor, depth: int) -> tuple[Tensor, Tensor]:
 
 
 # %% check
-@lab.check("cons_matrices", points=1)
+@lab.check("cons_matrices")
 def check_cons_matrices(cons_matrices: Callable) -> None:
     sides, lexicon = (
         torch.tensor([[1.0, 0], [1, 1]]),
@@ -132,7 +132,10 @@ def _try_moves(
     build: Callable, sides: Tensor, depth: int, names: tuple, move: Callable, tried: Sequence[str], hint: str
 ) -> None:
     """Each matrix must send each path tried to `move(side, path)`, or to zero if that is None."""
-    matrices, N = build(sides.clone(), depth), len(paths(depth))
+    lent = sides.clone()
+    matrices = list(build(lent, depth))
+    require(torch.equal(lent, sides), "`sides` was changed.")
+    N = len(paths(depth))
     expect([list(matrix.shape) for matrix in matrices], [[N, N]] * 2, hint="These are the matrices' shapes.")
     for path, (side, name, matrix) in product(tried, zip("LR", names, matrices)):
         goal = move(side, path)
@@ -143,6 +146,14 @@ def _try_moves(
             hint=f"This is the role of the path {path!r} times {name}. {hint}",
             tolerance=1e-3,
         )
+
+
+@lab.hidden("cons_matrices", points=1)
+def cons_matrices_afresh(cons_matrices: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_cons_matrices(cons_matrices)
+    hint = "A word that was alone is now one step down."
+    _try_moves(cons_matrices, _skewed_sides(rng), 1, ("LEFT", "RIGHT"), str.__add__, [""], hint)
 
 
 @lab.hidden("cons_matrices", points=2)
@@ -215,7 +226,7 @@ def car_and_cdr(sides: Tensor, depth: int) -> tuple[Tensor, Tensor]:
 
 
 # %% check
-@lab.check("car_and_cdr", points=1)
+@lab.check("car_and_cdr")
 def check_car_and_cdr(car_and_cdr: Callable) -> None:
     sides, lexicon = (
         torch.tensor([[1.0, 0], [1, 1]]),
@@ -231,6 +242,14 @@ def check_car_and_cdr(car_and_cdr: Callable) -> None:
 # %% hidden
 def _popped(side: str, path: str) -> str | None:
     return path[1:] if path.startswith(side) else None
+
+
+@lab.hidden("car_and_cdr", points=1)
+def car_and_cdr_afresh(car_and_cdr: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_car_and_cdr(car_and_cdr)
+    sides = torch.tensor([[1.0, 0], [rng.uniform(0.2, 2), 1]])
+    _try_moves(car_and_cdr, sides, 1, ("CAR", "CDR"), _popped, ["L", "R"], "The two sides overlap.")
 
 
 @lab.hidden("car_and_cdr", points=2)
@@ -350,7 +369,7 @@ def compile_rule(
 
 
 # %% check
-@lab.check("compile_rule", points=1)
+@lab.check("compile_rule")
 def check_compile_rule(compile_rule: Callable) -> None:
     # With one-hot sides each path has a unit to itself, and a move is a table of which unit goes where.
     sides, lexicon = torch.eye(2), dict(zip(["dog", "chased", "cat", "was", "by"], torch.eye(5)))
@@ -425,6 +444,13 @@ def _try_rules(compile_rule: Callable, rng: random.Random, rules: list, overflow
                 hint=f"This is T @ W + B. {hint}",
                 tolerance=1e-3,
             )
+
+
+@lab.hidden("compile_rule", points=1)
+def compile_rule_afresh(compile_rule: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_compile_rule(compile_rule)
+    _try_rules(compile_rule, rng, [(("?a", "?b"), ("?b", "?a"))], False, "The rule exchanges the two halves.")
 
 
 @lab.hidden("compile_rule", points=2)
@@ -668,7 +694,7 @@ def queue_roles(digits: tuple[int, ...], queue_of: Callable[[int], int]) -> list
 
 
 # %% check
-@lab.check("queue_roles", points=1)
+@lab.check("queue_roles")
 def check_queue_roles(queue_roles: Callable) -> None:
     digits, expected = (3, 8, 3, 5, 2), [(1, 0, 2), (0, 0, 0), (1, 1, 3), (1, 2, 4), (0, 1, 1)]
     expect(
@@ -691,6 +717,13 @@ def _try_queues(
         expect(
             queue_roles(digits, table.__getitem__), [roles[i] for i in range(length)], given=given, hint=hint
         )
+
+
+@lab.hidden("queue_roles", points=1)
+def queue_roles_afresh(queue_roles: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_queue_roles(queue_roles)
+    _try_queues(queue_roles, rng, [0, 1] * 5, [5] * 6, "Even digits join queue 0, and odd ones queue 1.")
 
 
 @lab.hidden("queue_roles", points=2)
@@ -772,7 +805,7 @@ def translation(
 
 
 # %% check
-@lab.check("translation", points=1)
+@lab.check("translation")
 def check_translation(translation: Callable) -> None:
     strings = [(3, 8), (8, 8)]
     schemes = {"place": {(3, 8): [0, 0], (8, 8): [0, 1]}, "queue": {(3, 8): [1, 0], (8, 8): [0, 0]}}
@@ -792,6 +825,17 @@ def _try_translating(translation: Callable, rich: dict, poor: dict, hint: str) -
     expected, given = table if len(table) == len(triples) else None, {"rich roles": rich, "poor roles": poor}
     mistakes = [(None, f"No key here needs two entries that differ by `!=`, so there is a table. {hint}")]
     expect(translation(rich.get, poor.get, list(rich)), expected, given=given, hint=hint, mistakes=mistakes)
+
+
+@lab.hidden("translation", points=1)
+def translation_afresh(translation: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_translation(translation)
+    a, b = rng.sample(range(10), 2)
+    odd, even = rng.sample(range(1, 10**6), 2)
+    places = {(a, b): [0, 0], (b, b): [0, 1]}
+    queues = {(a, b): [odd, even], (b, b): [even, even]}
+    _try_translating(translation, places, queues, "A key is a digit with its rich role.")
 
 
 @lab.hidden("translation", points=2)
@@ -987,7 +1031,7 @@ def correspondence(A: Tensor, B: Tensor) -> Tensor:
 
 
 # %% check
-@lab.check("correspondence", points=1)
+@lab.check("correspondence")
 def check_correspondence(correspondence: Callable) -> None:
     A, B = torch.tensor([[1.0, 0], [2, 2], [0, 0]]), torch.tensor([[4.0, 4], [0, 0], [3, 0]])
     M = torch.tensor([[0.0, 2, 0], [0, 0, 0], [3, 0, 0]])
@@ -1009,13 +1053,26 @@ def _try_records(correspondence: Callable, rng: random.Random, strangers: bool, 
         f, g, roles = axes[:, :n] @ skewed(n), torch.randn(d_g, n), skewed(n)
         g[:, rng.randrange(n)] = g[:, 0].clone()
         given = {"A": f @ roles, "B": g @ roles}
-        M = correspondence(f @ roles, g @ roles)
+        lent = [record.clone() for record in given.values()]
+        M = correspondence(*lent)
+        expect(lent, list(given.values()), hint="An argument was changed.")
         expect(list(M.shape), [d_g, d_f], given=given, hint="This is the shape of M.")
         asked, expected = (torch.cat([f, axes[:, n:]], 1), F.pad(g, (0, d_f - n))) if strangers else (f, g)
         given["the vectors asked about, as columns"] = asked
         expect(
             M @ asked, expected, given=given, hint=f"This is M times those vectors. {hint}", tolerance=1e-3
         )
+
+
+@lab.hidden("correspondence", points=1)
+def correspondence_afresh(correspondence: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_correspondence(correspondence)
+    scale = rng.uniform(2, 9)
+    A = torch.tensor([[1.0, 0], [2, 2], [0, 0]])
+    B = scale * torch.tensor([[4.0, 4], [0, 0], [3, 0]])
+    M = scale * torch.tensor([[0.0, 2, 0], [0, 0, 0], [3, 0, 0]])
+    expect(correspondence(A.clone(), B.clone()), M, given={"A": A, "B": B}, tolerance=1e-3)
 
 
 @lab.hidden("correspondence", points=2)
@@ -1109,7 +1166,7 @@ def analogy(words: Tensor, a: Tensor, b: Tensor, roles: Tensor | None = None) ->
 
 
 # %% check
-@lab.check("analogy", points=1)
+@lab.check("analogy")
 def check_analogy(analogy: Callable) -> None:
     words, a, b = torch.eye(4)[:2], torch.tensor([0.0, 2, 1, 0]), torch.tensor([0.0, 0, 5, 0])
     hint = "The first word is the example's. The second is not its own involution."
@@ -1124,6 +1181,17 @@ def check_analogy(analogy: Callable) -> None:
 # %% hidden
 def _unbound(x: Tensor, record: Tensor) -> Tensor:
     return torch.stack([record.roll(-k) @ x for k in range(len(x))])
+
+
+@lab.hidden("analogy", points=1)
+def analogy_afresh(analogy: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_analogy(analogy)
+    words = torch.eye(4)[:2]
+    a, b = torch.randn(2, 4)
+    expected = torch.stack([_unbound(_unbound(word, a), b) for word in words])
+    given = {"words": words, "a": a, "b": b}
+    expect(analogy(words.clone(), a.clone(), b.clone(), None), expected, given=given, tolerance=1e-3)
 
 
 @lab.hidden("analogy", points=1)
@@ -1150,9 +1218,9 @@ def with_known_roles(analogy: Callable, rng: random.Random) -> None:
                 break
         expected = torch.stack([_unbound(roles[row.argmax()], b) for row in cosines])
         given = {"words": words, "a": a, "b": b, "roles": roles}
-        expect(
-            analogy(*(x.clone() for x in given.values())), expected, given=given, hint=hint, tolerance=1e-3
-        )
+        lent = [tensor.clone() for tensor in given.values()]
+        expect(analogy(*lent), expected, given=given, hint=hint, tolerance=1e-3)
+        expect(lent, list(given.values()), hint="An argument was changed.")
 
 
 # %% wrong

@@ -72,7 +72,7 @@ def moving_average(
 
 
 # %% check
-@lab.check("moving_average", points=1)
+@lab.check("moving_average")
 def check_moving_average(moving_average: Callable) -> None:
     given = {"h": [[3.0, 1], [5, 3]], "chosen": [0, 0], "codebook": [[2.0, 0], [9, 9]], "N": [10.0, 4]}
     codebook, N = moving_average(*map(torch.tensor, given.values()), 0.75)
@@ -104,6 +104,14 @@ def _try_averaging(
     for name in given if track else []:
         expect(passed[name], given[name], hint=f"The tensor `{name}` was changed. Work on a copy.")
     return results
+
+
+@lab.hidden("moving_average", points=1)
+def moving_average_afresh(moving_average: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_moving_average(moving_average)
+    N = [rng.uniform(5, 15), rng.uniform(1, 5)]
+    _try_averaging(moving_average, [0, 0], N, 0.75, "Two vectors chose the first code.")
 
 
 @lab.hidden("moving_average", points=2)
@@ -257,7 +265,7 @@ def product_quantise(h: Tensor, codebooks: Tensor) -> tuple[Tensor, Tensor]:
 
 
 # %% check
-@lab.check("product_quantise", points=1)
+@lab.check("product_quantise")
 def check_product_quantise(product_quantise: Callable) -> None:
     given = {"h": [[1.0, 0, 4, 6], [3, 5, 0, 2]], "codebooks": [[[0.0, 0], [4, 4]], [[1, 1], [5, 5]]]}
     messages, rebuilt = product_quantise(*map(torch.tensor, given.values()))
@@ -283,6 +291,18 @@ def _try_pieces(product_quantise: Callable, rng: random.Random, shape: tuple[int
     expect(messages, torch.tensor(words).view(n, G), given=given, hint=f"These are the messages. {hint}")
     expect(rebuilt, torch.tensor(joined).view(n, -1), given=given, hint=f"These are rebuilt vectors. {hint}")
     expect(passed, list(given.values()), hint="An argument was changed.")
+
+
+@lab.hidden("product_quantise", points=1)
+def product_quantise_afresh(product_quantise: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_product_quantise(product_quantise)
+    codebooks = torch.randn(2, 1, 2) + torch.tensor([[0.0], [4.0]])  # in each, two codes that are far apart
+    messages = torch.tensor([[0, 1], [1, 0]])
+    rebuilt = codebooks[torch.arange(2), messages].flatten(1)
+    h = rebuilt + torch.rand(2, 4)
+    obtained = product_quantise(h.clone(), codebooks.clone())
+    expect(obtained, (messages, rebuilt), given={"h": h, "codebooks": codebooks})
 
 
 @lab.hidden("product_quantise", points=2)
@@ -362,7 +382,7 @@ def search(query: Tensor, messages: Tensor, codebooks: Tensor, distance: Callabl
 
 
 # %% check
-@lab.check("search", points=1)
+@lab.check("search")
 def check_search(search: Callable) -> None:
     given = {
         "query": [1.0, 0, 4, 6],
@@ -396,6 +416,23 @@ def _try_searching(search: Callable, n: int, G: int, K: int, d: int) -> int:
     )
     expect(passed, list(given.values()), hint="An argument was changed.")
     return sum(asked)
+
+
+@lab.hidden("search", points=1)
+def search_afresh(search: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_search(search)
+    query = torch.randn(4)
+    messages = torch.tensor([[1, 0], [0, 1], [0, 0]])
+    codebooks = torch.randn(2, 2, 2)
+    expected = squared(query, codebooks[torch.arange(2), messages].flatten(1))
+    obtained = search(query.clone(), messages.clone(), codebooks.clone(), squared)
+    expect(
+        obtained,
+        expected,
+        given={"query": query, "messages": messages, "codebooks": codebooks},
+        tolerance=1e-4,
+    )
 
 
 @lab.hidden("search", points=2)
@@ -566,7 +603,7 @@ def prefix_tree(accepted: Sequence[str], alphabet: str) -> DFA:
 
 
 # %% check
-@lab.check("prefix_tree", points=1)
+@lab.check("prefix_tree")
 def check_prefix_tree(prefix_tree: Callable) -> None:
     hint = "Every prefix has a row, and there is no trap state."
     expect(parts_of(prefix_tree(["", "0", "11"], "01")), parts_of(TREE), given=["", "0", "11"], hint=hint)
@@ -593,6 +630,14 @@ def _try_trees(prefix_tree: Callable, cases: list[tuple[list[str], str]], hint: 
 
 
 @lab.hidden("prefix_tree", points=1)
+def prefix_tree_afresh(prefix_tree: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_prefix_tree(prefix_tree)
+    words = ["", "0", "".join(["1", *rng.choices("01", k=20)])]
+    _try_trees(prefix_tree, [(words, "01")], "Every prefix has a row.")
+
+
+@lab.hidden("prefix_tree", points=1)
 def shared_prefixes(prefix_tree: Callable, rng: random.Random) -> None:
     """Random strings, some of which begin others."""
     cases = [["01", "0"], *([*_words(rng, n, "01", 4), "10"] for n in [2] * 10 + [8] * 10)]
@@ -604,6 +649,7 @@ def shared_prefixes(prefix_tree: Callable, rng: random.Random) -> None:
 def few_strings(prefix_tree: Callable, rng: random.Random) -> None:
     """No strings, only the empty one, and unused symbols."""
     cases = [([], "01"), ([""], "01"), (["b", "b"], "ab"), (_words(rng, 1, "ac", 3), "abc")]
+    cases += [(["".join(rng.choices("ac", k=20))], "abc")]
     _try_trees(prefix_tree, cases, "The start state is always there. Pass `alphabet=` to DFA.")
 
 
@@ -669,7 +715,7 @@ def merge(dfa: DFA, p: str, q: str) -> DFA:
 
 
 # %% check
-@lab.check("merge", points=1)
+@lab.check("merge")
 def check_merge(merge: Callable) -> None:
     for p, q, rows, accepting, hint in [
         (
@@ -718,6 +764,22 @@ def _try_merging(merge: Callable, dfa: DFA, rng: random.Random, hint: str) -> No
     expect(parts_of(merge(passed, p, q)), parts_of(_merged(dfa, p, q)), given=given, hint=hint)
 
 
+def _two_letters(rng: random.Random) -> list[str]:
+    return sorted(rng.sample("abcdefghijklmnopqrstuvwxyz", 2))
+
+
+@lab.hidden("merge", points=1)
+def merge_afresh(merge: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_merge(merge)
+    for _ in range(4):
+        a, b = _two_letters(rng)
+        tree = _tree(["", a, b + b], a + b)
+        given = {"dfa": parts_of(tree), "p": "", "q": b}
+        expected = parts_of(_merged(tree, "", b))
+        expect(parts_of(merge(tree, "", b)), expected, given=given)
+
+
 @lab.hidden("merge", points=2)
 def in_prefix_trees(merge: Callable, rng: random.Random) -> None:
     """Any two states of a random prefix tree."""
@@ -743,7 +805,9 @@ def can_be_undone(merge: Callable, rng: random.Random) -> None:
         given, left = {"dfa": parts_of(tree), "p": p, "q": q}, parts_of(merge(passed, p, q))["transitions"]
         hint = "The automaton was changed. Copy each of its rows."
         expect(parts_of(passed), parts_of(tree), given=given, hint=hint)
-        require(len(left) < len(tree.states), "A merge must leave fewer states.", given=given)
+        fewer = len(_merged(tree, p, q).states) <= len(left) and {*left} < {*tree.states}
+        problem = "A merge must leave fewer of the same states, and lose none that it need not."
+        require(fewer, problem, given=given, obtained=left)
 
 
 # %% hints [markdown]
@@ -845,7 +909,7 @@ def rpni(tree: DFA, rejected: Sequence[str], merge: Callable) -> DFA:
 
 
 # %% check
-@lab.check("rpni", points=1)
+@lab.check("rpni")
 def check_rpni(rpni: Callable) -> None:
     looped = DFA({"": {"0": "", "1": "1"}, "1": {"1": "11"}, "11": {}}, "", ["", "11"])
     results = {  # all the merges that this example can need
@@ -887,11 +951,23 @@ def _try_learning(rpni: Callable, accepted: list[str], rejected: list[str], alph
     expect([parts_of(backwards), passed], [parts_of(tree), rejected], hint="An argument was changed.")
 
 
+@lab.hidden("rpni", points=1)
+def rpni_afresh(rpni: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_rpni(rpni)
+    for _ in range(4):
+        a, b = _two_letters(rng)
+        tree = _tree(["", a, b + b], a + b)
+        expected = DFA({"": {a: "", b: b}, b: {b: ""}}, "", [""])
+        given = {"tree": parts_of(tree), "rejected": [b]}
+        expect(parts_of(rpni(tree, [b], _merged)), parts_of(expected), given=given)
+
+
 @lab.hidden("rpni", points=2)
 def random_samples(rpni: Callable, rng: random.Random) -> None:
     """Random strings, labelled at random."""
     hint = "Sort by length and then alphabetically, for q and for its partners. Adopt the first safe merge."
-    for count, alphabet in [(4, "01")] * 15 + [(10, "01")] * 25 + [(10, "abc")] * 5:
+    for count, alphabet in [(4, "01")] * 15 + [(10, "01")] * 25 + [(10, "abc")] * 5 + [(50, "abc")] * 15:
         words = list(dict.fromkeys(_words(rng, count, alphabet, 4)))
         _try_learning(rpni, words[::2], words[1::2], alphabet, hint)
 
@@ -900,14 +976,15 @@ def random_samples(rpni: Callable, rng: random.Random) -> None:
 def nothing_or_everything_merges(rpni: Callable, rng: random.Random) -> None:
     """Empty lists, a rejected empty string, and a tree in which no merge is safe."""
     hint = "The empty string is false in an `if`, but it is a state and a word like any other."
-    n = rng.randint(2, 4)
-    for accepted, rejected in [
-        ([], ["0"]),
-        (["0"], [""]),
-        (["01", "1" * n], []),
-        (["1" * n], ["1" * k for k in range(2 * n + 1) if k != n]),
-    ]:
-        _try_learning(rpni, accepted, rejected, "01", hint)
+    for n in (2, 3, 4):
+        a, b = _two_letters(rng)
+        for accepted, rejected in [
+            ([], [a]),
+            ([a], [""]),
+            ([a + b, b * n], []),
+            ([b * n], [b * k for k in range(2 * n + 1) if k != n]),
+        ]:
+            _try_learning(rpni, accepted, rejected, a + b, hint)
 
 
 # %% wrong
@@ -930,6 +1007,15 @@ def adopts_the_last_safe_merge(tree: DFA, rejected: Sequence[str], merge: Callab
     for i, q in enumerate(order):
         trials = [merge(tree, p, q) for p in order[:i] if p in tree.states and q in tree.states]
         tree = next((dfa for dfa in trials[::-1] if not any(map(dfa.accepts, rejected))), tree)
+    return tree
+
+
+@lab.wrong("rpni")
+def tries_partners_alphabetically(tree: DFA, rejected: Sequence[str], merge: Callable) -> DFA:
+    order = sorted(sorted(tree.states), key=len)
+    for i, q in enumerate(order):
+        trials = (merge(tree, p, q) for p in sorted(order[:i]) if p in tree.states and q in tree.states)
+        tree = next((dfa for dfa in trials if not any(map(dfa.accepts, rejected))), tree)
     return tree
 
 
@@ -1049,7 +1135,7 @@ def posdis(meanings: np.ndarray, messages: np.ndarray) -> float:
 
 
 # %% check
-@lab.check("posdis", points=1)
+@lab.check("posdis")
 def check_posdis(posdis: Callable) -> None:
     meanings = [[0, 0], [0, 1], [1, 0], [1, 1]]
     for messages, expected, hint in [
@@ -1089,6 +1175,16 @@ def _try_measuring(posdis: Callable, meanings: np.ndarray, messages: np.ndarray,
     expect(passed, [meanings, messages], hint="An argument was changed.")
 
 
+@lab.hidden("posdis", points=1)
+def posdis_afresh(posdis: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_posdis(posdis)
+    meanings = np.array(list(product(range(3), repeat=2)))
+    for _ in range(5):
+        messages = np.array([0, 1, *rng.choices(range(3), k=7)])[:, None]
+        _try_measuring(posdis, meanings, messages, "There is one position.")
+
+
 @lab.hidden("posdis", points=2)
 def noisy_languages(posdis: Callable, rng: random.Random) -> None:
     """Random languages, with up to four attributes and with repeated rows."""
@@ -1118,8 +1214,10 @@ def ties_and_gaps(posdis: Callable, rng: random.Random) -> None:
     meanings = meanings[:, [0, 0, 1]]
     _try_measuring(posdis, meanings, messages[:, :1] * 0 + meanings[:, :1], "A tie for first place scores 0.")
     meanings, messages = _language(rng, 40, 3, 3)
-    spread = np.array([0, 1, 10, 100])
-    _try_measuring(posdis, spread[meanings], spread[messages], "Only whether two numbers are equal matters.")
+    for spread in np.array([[0, 1, 10, 100], [1, 11, 111, 0]]):
+        _try_measuring(
+            posdis, spread[meanings], spread[messages], "Only whether two numbers are equal matters."
+        )
 
 
 # %% wrong

@@ -72,7 +72,7 @@ def best_factors(ids: Tensor, partners: Tensor, z: Tensor, words: int) -> Tensor
 
 
 # %% check
-@lab.check("best_factors", points=1)
+@lab.check("best_factors")
 def check_best_factors(best_factors: Callable) -> None:
     ids = torch.tensor([0, 0, 1, 1])
     partners, z = torch.tensor([[1, 2, 1, 2], [1, 3, 2, 8]]).double()[..., None]
@@ -86,7 +86,7 @@ def check_best_factors(best_factors: Callable) -> None:
 def _factors(ids: Tensor, partners: Tensor, z: Tensor, words: int) -> Tensor:
     eta = torch.zeros(words, z.shape[1], dtype=torch.float64)
     for w in range(words):
-        for j, (v, target) in enumerate(zip(partners[ids == w].T, z[ids == w].T)):
+        for j, (v, target) in enumerate(zip(partners[ids == w].T, z[ids == w].T, strict=True)):
             if v.any():
                 eta[w, j] = (v @ target) / (v @ v)
     return eta
@@ -98,6 +98,14 @@ def _try_factors(best_factors: Callable, ids: list[int], partners: Tensor, words
     expected, given = _factors(*copies, words), inputs | {"words": words}
     expect(best_factors(*copies, words), expected, given=given, hint=hint, tolerance=1e-4)
     require(all(map(torch.equal, copies, inputs.values())), "An argument was changed.")
+
+
+@lab.hidden("best_factors", points=1)
+def best_factors_afresh(best_factors: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_best_factors(best_factors)
+    partners = 1 + torch.rand(4, 1, dtype=torch.float64)
+    _try_factors(best_factors, [0, 0, 1, 1], partners, 2, "Each word has two objects.")
 
 
 @lab.hidden("best_factors", points=2)
@@ -187,7 +195,7 @@ def product_tre(
 
 
 # %% check
-@lab.check("product_tre", points=1)
+@lab.check("product_tre")
 def check_product_tre(product_tre: Callable) -> None:
     # A cruder fit than exercise 1's, which is easy to follow by hand: the mean of z / partner.
     def crude(ids: Tensor, partners: Tensor, z: Tensor, words: int) -> Tensor:
@@ -217,6 +225,14 @@ def _try_tre(product_tre: Callable, pairs: list, kept: list, size: int, rounds: 
     expected, given = [errors[~held].mean().item(), errors[held].mean().item()], inputs | {"rounds": rounds}
     expect(product_tre(*copies, _factors, rounds), expected, given=given, hint=hint, tolerance=1e-4)
     require(all(map(torch.equal, copies, inputs.values())), "An argument was changed.")
+
+
+@lab.hidden("product_tre", points=1)
+def product_tre_afresh(product_tre: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_product_tre(product_tre)
+    pairs = [(0, 0), (0, 1), (1, 0), (1, 1)]
+    _try_tre(product_tre, pairs, pairs[:3], 1, 1, "There is one coordinate, and one round.")
 
 
 @lab.hidden("product_tre", points=2)
@@ -423,7 +439,7 @@ def learn_merges(counts: Mapping[str, int], score: Callable, rounds: int) -> lis
 
 
 # %% check
-@lab.check("learn_merges", points=1)
+@lab.check("learn_merges")
 def check_learn_merges(learn_merges: Callable) -> None:
     for name, score, rounds, expected in [
         ("n_ab", lambda n_ab, n_a, n_b: n_ab, 1, [("e", "v")]),
@@ -454,6 +470,18 @@ def _try_merges(learn_merges: Callable, rng: random.Random, scores: dict, rounds
             expected = _merges(counts, score, given["rounds"])
             expect(learn_merges(copy, score, given["rounds"]), expected, given=given, hint=hint)
             require(copy == counts, "`counts` was changed.")
+
+
+@lab.hidden("learn_merges", points=1)
+def learn_merges_afresh(learn_merges: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_learn_merges(learn_merges)
+    for _ in range(3):
+        d, e, v = sorted(rng.sample("abcdefghijklmnopqrstuvwxyz", 3))
+        counts = {e + v: 3, e + v + d + e: 2, d + e: 1}
+        obtained = learn_merges(dict(counts), lambda n_ab, n_a, n_b: n_ab, 9)
+        given = {"counts": counts, "score": "n_ab", "rounds": 9}
+        expect(obtained, [(e, v), (d, e), (e + v, d + e)], given=given)
 
 
 @lab.hidden("learn_merges", points=2)
@@ -488,6 +516,15 @@ def skips_words_without_pairs(counts: Mapping, score: Callable, rounds: int) -> 
 @lab.wrong("learn_merges")
 def swaps_the_pieces_counts(counts: Mapping, score: Callable, rounds: int) -> list:
     return learn_merges(counts, lambda n_ab, n_a, n_b: score(n_ab, n_b, n_a), rounds)
+
+
+@lab.wrong("learn_merges")
+def breaks_ties_by_the_joined_pair(counts: Mapping, score: Callable, rounds: int) -> list:
+    text, merges = tuple(" ".join(Counter(counts).elements())), []
+    while len(merges) < rounds and (pairs := Counter(pair for pair in pairwise(text) if " " not in pair)):
+        best = min(pairs, key=lambda pair: (-score(pairs[pair], *map(text.count, pair)), "".join(pair), pair))
+        text, merges = merge(text, best), [*merges, best]
+    return merges
 
 
 # %% right
@@ -537,7 +574,7 @@ def boundary_scores(
 
 
 # %% check
-@lab.check("boundary_scores", points=1)
+@lab.check("boundary_scores")
 def check_boundary_scores(boundary_scores: Callable) -> None:
     for guesses, golds, expected in [
         ([("evl", "er", "d", "e")], [[("ev", "ler", "de")]], (1 / 3, 1 / 2, 2 / 5)),
@@ -567,6 +604,14 @@ def _try_scores(boundary_scores: Callable, rng: random.Random, words: int, ways:
     copies = list(guesses), [list(cuts) for cuts in golds]
     expect(boundary_scores(*copies), expected, given={"guesses": guesses, "golds": golds}, hint=hint)
     require(copies == (guesses, golds), "An argument was changed.")
+
+
+@lab.hidden("boundary_scores", points=1)
+def boundary_scores_afresh(boundary_scores: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_boundary_scores(boundary_scores)
+    for _ in range(3):
+        _try_scores(boundary_scores, rng, 20, 1, "Each word has one gold cut.")
 
 
 @lab.hidden("boundary_scores", points=2)
@@ -665,7 +710,7 @@ def viterbi(word: str, log_p: Mapping[str, float]) -> Pieces | None:
 
 
 # %% check
-@lab.check("viterbi", points=1)
+@lab.check("viterbi")
 def check_viterbi(viterbi: Callable) -> None:
     p = {"ev": 0.2, "de": 0.2, "e": 0.5, "d": 0.1}
     for word, more, expected, hint in [
@@ -723,6 +768,16 @@ def _try_viterbi(viterbi: Callable, word: str, log_p: dict, best: float | None, 
     total = sum(log_p[piece] for piece in cut)
     problem = f"This cut has the log-probability {total:.2f}, but another has {best:.2f}. {hint}"
     require(total > best - 1e-3, problem, given=given, obtained=cut)
+
+
+@lab.hidden("viterbi", points=1)
+def viterbi_afresh(viterbi: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_viterbi(viterbi)
+    for _ in range(3):
+        e, v, d = rng.sample("abcdefghijklmnopqrstuvwxyz", 3)
+        log_p = {e + v: math.log(0.2), d + e: math.log(0.2), e: math.log(0.5), d: math.log(0.1)}
+        _try_viterbi(viterbi, e + v + d + e, log_p, math.log(0.04), "The word has two cuts.")
 
 
 @lab.hidden("viterbi", points=2)
@@ -848,7 +903,7 @@ def expected_counts(word: str, log_p: Mapping[str, float]) -> dict[str, float]:
 
 
 # %% check
-@lab.check("expected_counts", points=1)
+@lab.check("expected_counts")
 def check_expected_counts(expected_counts: Callable) -> None:
     p = {"ev": 0.2, "de": 0.2, "e": 0.5, "d": 0.1}
     for word, expected, hint in [
@@ -885,6 +940,15 @@ def _try_counts(expected_counts: Callable, word: str, log_p: dict, votes: Counte
     pieces = sorted({*votes, *counts}, key=str)
     obtained, expected = ({s: float(side.get(s, 0)) for s in pieces} for side in (counts, votes))
     expect(obtained, expected, given=given, hint=hint, tolerance=1e-4)
+
+
+@lab.hidden("expected_counts", points=1)
+def expected_counts_afresh(expected_counts: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_expected_counts(expected_counts)
+    log_p = {piece: -rng.uniform(0.5, 2) for piece in ["ev", "de", "e", "d"]}
+    for word in ("evde", "dede"):
+        _try_counts(expected_counts, word, log_p, _votes(word, log_p), "Only the probabilities are new.")
 
 
 @lab.hidden("expected_counts", points=3)
@@ -991,7 +1055,7 @@ def description_length(cuts: Sequence[Pieces]) -> tuple[float, float]:
 
 
 # %% check
-@lab.check("description_length", points=1)
+@lab.check("description_length")
 def check_description_length(description_length: Callable) -> None:
     for cuts, expected, hint in [
         ([("ev", "de"), ("de", "de", "de", "ev")], (12.0, 12.0), "This is the example above."),
@@ -1014,6 +1078,15 @@ def _try_lengths(description_length: Callable, cuts: list[Pieces], hint: str) ->
 
 
 @lab.hidden("description_length", points=1)
+def description_length_afresh(description_length: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_description_length(description_length)
+    for _ in range(3):
+        cuts = [("ev", *["de"] * rng.randint(1, 20)), ("de", *["ev"] * rng.randint(1, 20))]
+        _try_lengths(description_length, cuts, "There are two words, made of two pieces.")
+
+
+@lab.hidden("description_length", points=1)
 def random_cuts(description_length: Callable, rng: random.Random) -> None:
     """Random words, cut at random."""
     hint = "The list has each piece once. The text has one end mark for each word, and N includes those."
@@ -1032,7 +1105,8 @@ def repeats_and_odd_letters(description_length: Callable, rng: random.Random) ->
         "A repeated word counts each time. Keep the end mark apart from the pieces, which can be any string."
     )
     for mark in [*"_#$|. \n", "</w>", "<end>", "<eos>", "EOS", "END"]:
-        _try_lengths(description_length, [("a", mark)] * rng.randint(2, 4) + [("ab",)], hint)
+        other = "".join(rng.choices("abA", k=rng.randint(2, 12)))
+        _try_lengths(description_length, [("a", mark)] * rng.randint(2, 4) + [(other,)], hint)
 
 
 # %% wrong

@@ -81,7 +81,7 @@ def relate(attention: Tensor, kernel: Tensor) -> Tensor:
 
 
 # %% check
-@lab.check("relate", points=1)
+@lab.check("relate")
 def check_relate(relate: Callable) -> None:
     attention, kernel = torch.tensor([[[0, 0.5, 1]]]), torch.tensor([[0.8, 0.8, 0, 0, 0]])
     for turn in (torch.clone, lambda tensor: tensor.mT.contiguous()):  # one row, and then one column
@@ -112,6 +112,14 @@ def _try_relating(relate: Callable, attention: Tensor, kernel: Tensor, hint: str
     expect(obtained, expected, given=given, hint=hint, tolerance=1e-4)
     expect([attention, kernel], list(given.values()), hint="One of the inputs was changed.")
     return obtained, expected
+
+
+@lab.hidden("relate", points=1)
+def relate_afresh(relate: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_relate(relate)
+    kernel = rng.uniform(0.1, 0.7) * torch.tensor([[1.0, 1, 0, 0, 0]])
+    _try_relating(relate, torch.rand(1, 1, 3), kernel, "The grid is one row.")
 
 
 @lab.hidden("relate", points=2)
@@ -216,7 +224,7 @@ def count(attention: Tensor, most: int) -> Tensor:
 
 
 # %% check
-@lab.check("count", points=1)
+@lab.check("count")
 def check_count(count: Callable) -> None:
     for most, expected in [(2, [0.4, 0.5, 0.1]), (1, [0.4, 0.6]), (3, [0.4, 0.5, 0.1, 0])]:
         given = {"attention": torch.tensor([[[0.5, 0.2]]]), "most": most}
@@ -230,6 +238,15 @@ def _over_subsets(attention: Tensor, most: int) -> Tensor:
     subsets = torch.tensor(list(itertools.product([False, True], repeat=cells.shape[-1])))
     answers = nn.functional.one_hot(subsets.sum(1).clamp(max=most), most + 1)
     return torch.where(subsets, cells, 1 - cells).prod(-1) @ answers.float()
+
+
+@lab.hidden("count", points=1)
+def count_afresh(count: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_count(count)
+    attention = torch.rand(1, 1, 2)
+    given = {"attention": attention, "most": 2}
+    expect(count(attention.clone(), 2), _over_subsets(attention, 2), given=given, tolerance=1e-4)
 
 
 @lab.hidden("count", points=2)
@@ -351,7 +368,7 @@ def layout(words: Sequence[str], heads: Sequence[int]) -> Tree:
 
 
 # %% check
-@lab.check("layout", points=1)
+@lab.check("layout")
 def check_layout(layout: Callable) -> None:
     for words, heads, expected in [
         ("A", [0], "(A)"),
@@ -390,6 +407,21 @@ def _try_layouts(layout: Callable, rng: random.Random, negation: float, shuffled
         heads = [0 if said[number][2] is None else order.index(said[number][2]) + 1 for number in order]
         given = {"words": " ".join(words), "heads": heads}
         expect(str(layout(words, list(heads))), expected, given=given, hint=hint)
+
+
+@lab.hidden("layout", points=1)
+def layout_afresh(layout: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_layout(layout)
+    for _ in range(3):
+        a, b, c = rng.sample("ABCDEFGHIJKLMNOPQRSTUVWXYZ", 3)
+        words = [a, "above", b, "left_of", c]
+        expected = f"(and ({a}) (above (and ({b}) (left_of ({c})))))"
+        expect(
+            str(layout(list(words), [0, 1, 2, 3, 4])),
+            expected,
+            given={"words": words, "heads": [0, 1, 2, 3, 4]},
+        )
 
 
 @lab.hidden("layout", points=2)
@@ -624,7 +656,7 @@ def candidates(bank: Mapping[int, Sequence[Tree]], size: int, language: Language
 
 
 # %% check
-@lab.check("candidates", points=1)
+@lab.check("candidates")
 def check_candidates(candidates: Callable) -> None:
     language = {label: STRINGS[label] for label in ("x", "upper", "concat")}
     x, upper = Tree("x"), Tree("upper", [Tree("x")])
@@ -663,6 +695,18 @@ def _try_candidates(
         lent = {n: list(programs) for n, programs in bank.items()}
         expect(sorted(map(str, candidates(lent, size, language))), sorted(expected), given=given, hint=hint)
         require(lent == bank, "The bank was changed.", given=given, obtained=lent)
+
+
+@lab.hidden("candidates", points=1)
+def candidates_afresh(candidates: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_candidates(candidates)
+    leaf = f"x{rng.randrange(10**6)}"
+    language = {leaf: STRINGS["x"], "upper": STRINGS["upper"], "concat": STRINGS["concat"]}
+    bank = {1: [Tree(leaf)], 2: [Tree("upper", [Tree(leaf)])]}
+    expected = [f"(concat ({leaf}) ({leaf}))", f"(upper (upper ({leaf})))"]
+    given = {"bank": bank, "size": 3, "operators": list(language)}
+    expect(sorted(map(str, candidates(dict(bank), 3, language))), expected, given=given)
 
 
 @lab.hidden("candidates", points=2)
@@ -760,7 +804,7 @@ def search(
 
 
 # %% check
-@lab.check("search", points=1)
+@lab.check("search")
 def check_search(search: Callable) -> None:
     language = {label: STRINGS[label] for label in ("x", "rest", "last")}
 
@@ -831,6 +875,18 @@ def _searches(search: Callable, rng: random.Random) -> list[tuple[dict, dict, di
         rng.shuffle(given["operators"])
         results.append((given, record(search, *given.values()), record(plain, *given.values())))
     return results
+
+
+@lab.hidden("search", points=1)
+def search_afresh(search: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_search(search)
+    first, second = (f"w{number}" for number in rng.sample(range(10**6), 2))
+    row = f"{first} {second}"
+    offered = {1: [Tree("x")], 2: [Tree("rest", [Tree("x")])]}
+    found = search([row], 2, STRINGS, lambda bank, size, language: list(offered.get(size, [])))
+    obtained = {behaviour: str(program) for behaviour, program in found.items()}
+    expect(obtained, {(row,): "(x)", (second,): "(rest (x))"}, given={"inputs": [row], "candidates": offered})
 
 
 @lab.hidden("search", points=2)
@@ -1021,7 +1077,7 @@ def information(
 
 
 # %% check
-@lab.check("information", points=1)
+@lab.check("information")
 def check_information(information: Callable) -> None:
     table = [
         ("York", "Oslo", "Janeiro"),
@@ -1058,6 +1114,19 @@ def _try_informing(information: Callable, rng: random.Random, answered: int, hin
 
 
 @lab.hidden("information", points=1)
+def information_afresh(information: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_information(information)
+    table = [("York", "Oslo"), ("York", ""), ("New", "Oslo")]
+    for _ in range(3):
+        p = rng.uniform(0.05, 0.45)
+        weights = [4 * p, 4 * (1 - p), 4]
+        bits = -p * math.log2(p) - (1 - p) * math.log2(1 - p)
+        given = {"behaviours": table, "weights": weights, "examples": {0: "York"}}
+        expect(information(list(table), list(weights), {0: "York"}), [0.0, bits], given=given, tolerance=1e-4)
+
+
+@lab.hidden("information", points=1)
 def before_any_example(information: Callable, rng: random.Random) -> None:
     """No examples, and weights on any scale."""
     _try_informing(
@@ -1077,13 +1146,10 @@ def after_some_examples(information: Callable, rng: random.Random) -> None:
 @lab.hidden("information", points=1)
 def nobody_survives(information: Callable, rng: random.Random) -> None:
     """A ValueError when, and only when, no one program fits all the examples."""
-    a, b, c = rng.sample("abcdef", 3)
-    for examples, expected in [
-        ({0: c}, "a ValueError"),
-        ({0: a, 1: b}, "a ValueError"),
-        ({1: b}, [0.0, 0.0]),
-    ]:
-        given = {"behaviours": [(a, a), (b, b)], "weights": [1.0, 2.0], "examples": examples}
+    a, b, c = (f"w{number}" for number in rng.sample(range(10**6), 3))
+    cases = [({0: c}, "a ValueError"), ({0: a, 1: b}, "a ValueError"), ({1: b}, [0.0, 0.0])] * 8
+    for examples, expected in rng.sample(cases, len(cases)):
+        given = {"behaviours": [(a, a), (b, b)], "weights": [1.0, 2.0], "examples": dict(examples)}
         try:
             obtained = information(*given.values())
         except ValueError:

@@ -72,7 +72,7 @@ def in_order(tree: Tree) -> list[str]:
 
 
 # %% check
-@lab.check("in_order", points=1)
+@lab.check("in_order")
 def check_in_order(in_order: Callable) -> None:
     expected = "SHIFT PJ(NP) SHIFT SHIFT REDUCE PJ(S) SHIFT PJ(VP) REDUCE SHIFT REDUCE FINISH".split()
     expect(in_order(CAT), expected, given=str(CAT))
@@ -100,6 +100,21 @@ def _derivation(tree: Tree) -> list[str]:
             actions.append(f"PJ({waiting[-1]})")
             waiting[-1] = ""
     return [*actions, "FINISH"]
+
+
+def _like_the_cat(rng: random.Random) -> Tree:
+    subject = Tree("NP", rng.choices(["the", "hungry", "cat"], k=rng.randint(1, 20)))
+    predicate = Tree("VP", rng.choices(["meows", "often"], k=rng.randint(1, 20)))
+    return Tree("S", [subject, predicate, "."])
+
+
+@lab.hidden("in_order", points=1)
+def in_order_afresh(in_order: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_in_order(in_order)
+    for _ in range(3):
+        tree = _like_the_cat(rng)
+        expect(in_order(tree), _derivation(tree), given=str(tree))
 
 
 @lab.hidden("in_order", points=2)
@@ -155,7 +170,7 @@ def replay(words: Sequence[str], actions: Sequence[str]) -> Tree:
 
 
 # %% check
-@lab.check("replay", points=1)
+@lab.check("replay")
 def check_replay(replay: Callable) -> None:
     for words, actions, expected in [
         ("cats", "SHIFT PJ(NP) REDUCE FINISH", "(NP cats)"),
@@ -192,6 +207,17 @@ def _all_trees(size: int, phrases: int) -> list[Tree]:
     return [Tree("X", row) for row in rows(size, phrases - 1)]
 
 
+@lab.hidden("replay", points=1)
+def replay_afresh(replay: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_replay(replay)
+    for _ in range(3):
+        tree = _like_the_cat(rng)
+        actions = _derivation(tree)
+        given = {"words": tree.leaves(), "actions": " ".join(actions)}
+        expect(_outcome(replay, tree.leaves(), actions), str(tree), given=given)
+
+
 @lab.hidden("replay", points=2)
 def legal_derivations(replay: Callable, rng: random.Random) -> None:
     """Derivations of random trees."""
@@ -201,38 +227,42 @@ def legal_derivations(replay: Callable, rng: random.Random) -> None:
         actions, words = _derivation(tree), tree.leaves()
         given = {"words": words, "actions": " ".join(actions)}
         expect(_outcome(replay, words, actions), str(tree), given=given, hint=hint)
-    words, actions = ["PJ(X)", "REDUCE"], "SHIFT PJ(S) SHIFT REDUCE FINISH".split()
-    expect(
-        _outcome(replay, words, actions),
-        str(Tree("S", words)),
-        given={"words": words, "actions": actions},
-        hint=hint,
-    )
+    actions = "SHIFT PJ(S) SHIFT SHIFT REDUCE FINISH".split()
+    for word in ["PJ(X)", "PJ(S)", "REDUCE", "SHIFT", "FINISH", "S"]:
+        given = {"words": [word] * 3, "actions": " ".join(actions)}
+        expect(_outcome(replay, [word] * 3, actions), str(Tree("S", [word] * 3)), given=given, hint=hint)
+
+
+def _near_misses(actions: list[str]) -> list[list[str]]:
+    """The actions with one dropped, moved, added or changed, or with one more phrase opened and closed."""
+    found = []
+    for i in range(len(actions) + 1):
+        before, rest = actions[:i], actions[i:]
+        found.append(before + rest[1:])
+        found.append(before + rest[:2][::-1] + rest[2:])
+        for extra in ("SHIFT", "PJ(X)", "REDUCE", "FINISH"):
+            found.append([*before, extra, *rest])
+            found.append([*before, extra, *rest[1:]])
+        found += [[*before, "PJ(X)", *rest[:k], "REDUCE", *rest[k:]] for k in range(len(rest))]
+    return found
 
 
 @lab.hidden("replay", points=2)
 def spoiled_derivations(replay: Callable, rng: random.Random) -> None:
-    """Derivations with an action dropped, added or moved."""
+    """Derivations with an action dropped, added, changed or moved."""
     hint = "Test each action against the table before you carry it out, and raise ValueError."
     trees = [tree for size in (1, 2) for phrases in (1, 2, 3) for tree in _all_trees(size, phrases)]
     known = {(len(tree.leaves()), *_derivation(tree)): str(tree) for tree in trees}
-    cases = [(1, "SHIFT", "FINISH"), (1,), (1, "FINISH")]
+    cases = {(0, "FINISH"), (1, "SHIFT", "FINISH"), (1,), (1, "FINISH")}
     for size, *actions in (key for key in known if key.count("REDUCE") < 3):
-        for i in range(len(actions) + 1):
-            cases += [
-                (size, *actions[:i], *actions[i + 1 :]),
-                (size, *actions[:i], *actions[i : i + 2][::-1], *actions[i + 2 :]),
-            ]
-            cases += [
-                (size, *actions[:i], extra, *actions[i:]) for extra in ("SHIFT", "PJ(X)", "REDUCE", "FINISH")
-            ]
-        cases += [(3 - size, *actions), (size, *rng.sample(actions, len(actions)))]
-    for size, *actions in sorted(set(cases), key=lambda case: (len(case), case)):
-        given, expected = (
-            {"words": ["w"] * size, "actions": " ".join(actions)},
-            known.get((size, *actions), "a ValueError"),
-        )
-        expect(_outcome(replay, ["w"] * size, actions), expected, given=given, hint=hint)
+        cases |= {(size, *spoiled) for spoiled in _near_misses(actions)}
+        cases |= {(3 - size, *actions), (size, *rng.sample(actions, len(actions)))}
+    word = f"w{rng.randrange(10**6)}"
+    for size, *actions in sorted(cases, key=lambda case: (len(case), case)):
+        tree = known.get((size, *actions))
+        expected = tree.replace("w", word) if tree else "a ValueError"
+        given = {"words": [word] * size, "actions": " ".join(actions)}
+        expect(_outcome(replay, [word] * size, actions), expected, given=given, hint=hint)
 
 
 # %% wrong
@@ -308,7 +338,7 @@ def top_down(
 
 
 # %% check
-@lab.check("top_down", points=1)
+@lab.check("top_down")
 def check_top_down(top_down: Callable) -> None:
     x, cells = torch.randn(4, 2), [nn.LSTMCell(2, 3), nn.LSTMCell(2, 3)]
     root = cells[0](x[1:2])
@@ -336,6 +366,12 @@ def _forest(rng: random.Random, nodes: int) -> tuple[dict, Tensor, list, Tensor]
         cells,
         torch.cat([state(node)[0] for node in range(nodes)]),
     )
+
+
+@lab.hidden("top_down", points=1)
+def top_down_afresh(top_down: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_top_down(top_down)  # it draws its own numbers, here from the hidden seed
 
 
 @lab.hidden("top_down", points=3)
@@ -449,7 +485,7 @@ def compose(children: Tensor, counts: Tensor, t: Tensor, V: nn.Linear, W: nn.Lin
 
 
 # %% check
-@lab.check("compose", points=1)
+@lab.check("compose")
 def check_compose(compose: Callable) -> None:
     V, W = nn.Linear(2, 2, bias=False), nn.Linear(4, 2)
     V.weight.data, W.weight.data, W.bias.data = torch.eye(2), torch.zeros(2, 4), torch.full((2,), math.log(3))
@@ -497,6 +533,23 @@ def _try_composing(compose: Callable, rng: random.Random, filler: float | None, 
         expect_gradients(phrase, expected, t=t, V=V.weight, W=W.weight, children=real[0])
 
 
+@lab.hidden("compose", points=1)
+def compose_afresh(compose: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_compose(compose)
+    V = nn.Linear(2, 2, bias=False)
+    W = nn.Linear(4, 2)
+    nn.init.eye_(V.weight)
+    nn.init.zeros_(W.weight)
+    nn.init.zeros_(W.bias)
+    children = torch.randn(1, 2, 2)
+    t = torch.randn(1, 2)
+    a = (children[0] @ t[0]).softmax(0)[None]
+    expected = ((t + a @ children[0]) / 2, a)
+    given = {"children": children, "counts": [2], "t": t, "V": "the identity", "g": "1/2, whatever W reads"}
+    expect(compose(children.clone(), torch.tensor([2]), t.clone(), V, W), expected, given=given)
+
+
 @lab.hidden("compose", points=2)
 def without_padding(compose: Callable, rng: random.Random) -> None:
     """Random layers, and phrases of one length."""
@@ -507,21 +560,13 @@ def without_padding(compose: Callable, rng: random.Random) -> None:
 def with_padding(compose: Callable, rng: random.Random) -> None:
     """Phrases of different lengths."""
     _try_composing(compose, rng, 7.0, "Mask the scores before the softmax.")
-    V, W, children = nn.Linear(1, 1, bias=False), nn.Linear(2, 1), torch.tensor([[[-1e12], [0.0]]])
-    nn.init.ones_(V.weight)
-    _, a = compose(children, torch.tensor([1]), torch.ones(1, 1), V, W)
-    expect(
-        a,
-        torch.tensor([[1.0, 0]]),
-        given={"children": children, "counts": [1]},
-        hint="Mask with minus infinity.",
-    )
+    _try_composing(compose, rng, 1000.0, "Mask the scores before the softmax, and not the weights after it.")
 
 
 @lab.hidden("compose", points=1)
 def with_nan_as_padding(compose: Callable, rng: random.Random) -> None:
     """Padding that is NaN or infinite."""
-    for filler in (math.nan, math.inf):
+    for filler in (math.nan, math.inf, -math.inf):
         _try_composing(
             compose, rng, filler, "0 times NaN is NaN: replace the padding before you use it at all."
         )
@@ -537,6 +582,28 @@ def attends_to_padding(children: Tensor, counts: Tensor, *rest: object) -> tuple
 def multiplies_padding_by_zero(children: Tensor, counts: Tensor, *rest: object) -> tuple:
     phrase, a = compose(children, counts, *rest)
     return phrase + 0 * children.sum(1), a
+
+
+@lab.wrong("compose")
+def masks_after_the_softmax(children: Tensor, counts: Tensor, t: Tensor, V: nn.Linear, W: nn.Linear) -> tuple:
+    real = torch.arange(children.shape[1]) < counts[:, None]
+    children = children.nan_to_num(0, 0, 0)
+    a = (children @ V(t)[..., None])[..., 0].softmax(1) * real
+    a = a / a.sum(1, keepdim=True)
+    m = (a[:, None] @ children)[:, 0]
+    return m.lerp(t, W(torch.cat([t, m], 1)).sigmoid()), a
+
+
+# %% right
+@lab.right("compose")
+def masks_with_a_large_number(
+    children: Tensor, counts: Tensor, t: Tensor, V: nn.Linear, W: nn.Linear
+) -> tuple:
+    real = torch.arange(children.shape[1]) < counts[:, None]
+    children = torch.where(real[..., None], children, 0)
+    a = (children @ V(t)[..., None])[..., 0].masked_fill(~real, -1e9).softmax(1)
+    m = (a[:, None] @ children)[:, 0]
+    return m.lerp(t, W(torch.cat([t, m], 1)).sigmoid()), a
 
 
 # %% [markdown]
@@ -641,7 +708,7 @@ def effective_size(log_weights: Tensor) -> Tensor:
 
 
 # %% check
-@lab.check("effective_size", points=1)
+@lab.check("effective_size")
 def check_effective_size(effective_size: Callable) -> None:
     weights = torch.tensor([[2.0, 2, 2], [5, 0, 0], [1, 1, 2]])
     expect(
@@ -662,11 +729,19 @@ def _try_sizes(effective_size: Callable, logs: Tensor, shift: float, hint: str) 
 
 
 @lab.hidden("effective_size", points=1)
+def effective_size_afresh(effective_size: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_effective_size(effective_size)
+    _try_sizes(effective_size, torch.randn(3, 3), 0, "No weight is tiny, and no particle is dead.")
+
+
+@lab.hidden("effective_size", points=1)
 def tiny_weights(effective_size: Callable, rng: random.Random) -> None:
     """Any number of dimensions, and weights too small to exponentiate."""
     for shape in [(4,), (2, 3), (2, 2, 5)]:
         logs = torch.randn(shape, dtype=torch.float64)
-        shifts = -rng.uniform(2000, 9000) * (1 + torch.rand(*shape[:-1], 1, dtype=torch.float64).round() / 9)
+        rows = torch.randperm(logs[..., 0].numel()).view(*shape[:-1], 1)
+        shifts = -rng.uniform(2000, 3000) - 2000 * rows.double()  # no one shift suits two rows
         _try_sizes(
             effective_size, logs, shifts, "Scaling a row's weights changes nothing, so scale each row first."
         )
@@ -684,6 +759,11 @@ def dead_particles(effective_size: Callable, rng: random.Random) -> None:
 @lab.wrong("effective_size")
 def exponentiates_first(log_weights: Tensor) -> Tensor:
     return effective_size(log_weights.exp().log())
+
+
+@lab.wrong("effective_size")
+def scales_all_the_rows_alike(log_weights: Tensor) -> Tensor:
+    return effective_size((log_weights - log_weights.max()).exp().log())
 
 
 # %% right
@@ -717,7 +797,7 @@ def resample(log_weights: Tensor, u: float) -> list[int]:
 
 
 # %% check
-@lab.check("resample", points=1)
+@lab.check("resample")
 def check_resample(resample: Callable) -> None:
     for weights, u, expected in [
         ([1, 1, 1], 0.5, [0, 1, 2]),
@@ -734,6 +814,15 @@ def _try_resampling(resample: Callable, weights: list[float], u: float, shift: f
     expected = [next(k for k in range(len(weights)) if point < sum(weights[: k + 1])) for point in points]
     logs = torch.tensor(weights, dtype=torch.float64).log() + shift
     expect([int(k) for k in resample(logs, u)], expected, given={"log_weights": logs, "u": u}, hint=hint)
+
+
+@lab.hidden("resample", points=1)
+def resample_afresh(resample: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_resample(resample)
+    for _ in range(15):
+        weights = [rng.random() + 0.01 for _ in range(4)]
+        _try_resampling(resample, weights, rng.uniform(0.01, 0.99), 0, "There are four particles, all alive.")
 
 
 @lab.hidden("resample", points=2)
@@ -812,7 +901,7 @@ def follow(
 
 
 # %% check
-@lab.check("follow", points=1)
+@lab.check("follow")
 def check_follow(follow: Callable) -> None:
     # Each particle is a coin's chance of heads, and never changes. The words are two heads.
     def advance(coin: float, word: str) -> tuple[float, float]:
@@ -861,8 +950,10 @@ def _try_following(
             for n in range(9)
             for word in range(5)
         }
-        particles, weights, expected = [0, 1, 2, 3], [0.25] * 4, []
+        particles, weights, expected, wanted = [0, 1, 2, 3], [0.25] * 4, [], []
         for word in range(5):
+            if sum(weights):
+                wanted += [(particle, word) for particle in particles]
             weights, particles = (
                 [w * table[n, word] for w, n in zip(weights, particles)],
                 [n + 1 for n in particles],
@@ -878,24 +969,33 @@ def _try_following(
         calls = []
 
         def advance(particle: int, word: int, table: dict = table, calls: list = calls) -> tuple[int, float]:
-            calls.append(word)
+            calls.append((particle, word))
             return particle + 1, math.log(table[particle, word]) + shift if table[
                 particle, word
             ] else -math.inf
 
         obtained = follow([0, 1, 2, 3], list(range(5)), advance, size, heaviest, threshold)
-        heard = min(5, 1 + sum(value > -math.inf for value in expected))
         obtained, expected = (
             torch.tensor([float(v) - shift for v in values]) for values in (obtained, expected)
         )
         expect(obtained, expected, given={"threshold": threshold, "K": 4}, hint=hint, tolerance=1e-3)
-        advice = "`advance` is called on every particle, dead or alive, until all are dead."
-        expect(
-            calls,
-            sorted([*range(heard)] * 4),
-            given={"K": 4},
-            hint=f"These are the words given to it. {advice}",
-        )
+        advice = "`advance` is called on every particle in order, dead or alive, until all are dead."
+        expect(calls, wanted, given={"K": 4}, hint=f"These are its (particle, word) calls. {advice}")
+
+
+@lab.hidden("follow", points=1)
+def follow_afresh(follow: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_follow(follow)
+    a, b = rng.uniform(0.05, 0.45), rng.uniform(0.55, 0.95)
+
+    def advance(coin: float, word: str) -> tuple[float, float]:
+        return coin, math.log(coin)
+
+    estimates = follow([a, b], ["H", "H"], advance, lambda log_weights: 1.2, lambda log_weights: [1, 1], 0.0)
+    expected = [(a + b) / 2, (a * a + b * b) / (a + b)]
+    given = {"particles (coins)": [a, b], "threshold": 0.0}
+    expect([math.exp(value) for value in estimates], expected, given=given, hint="These are probabilities.")
 
 
 @lab.hidden("follow", points=1)

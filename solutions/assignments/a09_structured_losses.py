@@ -106,7 +106,7 @@ def entropy(scores: Tensor) -> Tensor:
 
 
 # %% check
-@lab.check("entropy", points=1)
+@lab.check("entropy")
 def check_entropy(entropy: Callable) -> None:
     scores = torch.zeros(4, 4, dtype=torch.float64)
     scores[0, 2] = math.log(3)
@@ -133,6 +133,16 @@ def _try_entropy(entropy: Callable, scores: Tensor, hint: str, tolerance: float 
     expect(obtained, expected, given={"scores": scores}, hint=hint, tolerance=tolerance)
     if scores.requires_grad:
         expect_gradients(obtained, expected, scores=scores)
+
+
+@lab.hidden("entropy", points=1)
+def entropy_afresh(entropy: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_entropy(entropy)
+    for _ in range(3):
+        scores = torch.zeros(4, 4, dtype=torch.float64)
+        scores[0, 2] = rng.uniform(0.3, 3)
+        _try_entropy(entropy, scores, "Three words have two trees.")
 
 
 @lab.hidden("entropy", points=3)
@@ -243,7 +253,7 @@ def rival(scores: Tensor, gold: Spans, cost: float) -> Spans:
 
 
 # %% check
-@lab.check("rival", points=1)
+@lab.check("rival")
 def check_rival(rival: Callable) -> None:
     for cost, expected in [(1.0, RIGHT), (0.25, LEFT)]:
         scores = torch.zeros(4, 4)
@@ -259,6 +269,19 @@ def _some_tree(rng: random.Random, i: int, j: int) -> Spans:
         return frozenset({(i, j)})
     k = rng.randrange(i + 1, j)
     return _some_tree(rng, i, k) | _some_tree(rng, k, j) | {(i, j)}
+
+
+@lab.hidden("rival", points=1)
+def rival_afresh(rival: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_rival(rival)
+    for _ in range(30):
+        scores = torch.zeros(4, 4)
+        scores[1, 3] = rng.uniform(1, 2)
+        scores[0, 2] = scores[1, 3] + 0.5
+        cost, expected = rng.choice([(1.0, RIGHT), (0.25, LEFT)])
+        given = {"scores": scores, "gold": sorted(LEFT), "cost": cost}
+        expect(sorted(rival(scores.clone(), LEFT, cost)), sorted(expected), given=given)
 
 
 @lab.hidden("rival", points=2)
@@ -356,7 +379,7 @@ def margin_loss(scores: Tensor, gold: Spans, other: Spans, cost: float) -> Tenso
 
 
 # %% check
-@lab.check("margin_loss", points=1)
+@lab.check("margin_loss")
 def check_margin_loss(margin_loss: Callable) -> None:
     scores = torch.zeros(4, 4)
     scores[0, 2], scores[1, 3] = 2, 1.5
@@ -380,6 +403,17 @@ def _try_margins(margin_loss: Callable, rng: random.Random, gradients: bool) -> 
             advice = "Even a loss of 0 must be computed from `scores`. Python's `max` and an empty `sum` lose them."
             require(getattr(obtained, "requires_grad", False), advice, given=given)
             expect_gradients(obtained, short.relu(), scores=scores)
+
+
+@lab.hidden("margin_loss", points=1)
+def margin_loss_afresh(margin_loss: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_margin_loss(margin_loss)
+    lead = rng.uniform(0.1, 0.9)
+    scores = torch.zeros(4, 4)
+    scores[0, 2] = lead
+    given = {"scores": scores, "gold": sorted(LEFT), "other": sorted(RIGHT), "cost": 1.0}
+    expect(margin_loss(scores.clone(), LEFT, RIGHT, 1.0), 1 - lead, given=given)
 
 
 @lab.hidden("margin_loss", points=2)
@@ -574,7 +608,7 @@ def semantic_loss(logits: Tensor, allows: Callable[[tuple[int, ...]], bool]) -> 
 
 
 # %% check
-@lab.check("semantic_loss", points=1)
+@lab.check("semantic_loss")
 def check_semantic_loss(semantic_loss: Callable) -> None:
     p = torch.tensor([[0.5, 0.2, 0.9], [0.5, 0.5, 0.5]])
     obtained = semantic_loss(p.logit(), lambda x: x in {(0, 1, 1), (1, 0, 1), (1, 1, 1)})
@@ -604,6 +638,16 @@ def _extreme(rng: random.Random, m: int) -> Tensor:
 
 
 _IN_LOGARITHMS = "Stay in logarithms: log p is `F.logsigmoid(z)`, and log(1 - p) is `F.logsigmoid(-z)`."
+
+
+@lab.hidden("semantic_loss", points=1)
+def semantic_loss_afresh(semantic_loss: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_semantic_loss(semantic_loss)
+    allowed = frozenset({(0, 1, 1), (1, 0, 1), (1, 1, 1)})
+    shown = {"allowed": sorted(allowed)}
+    hint = "Only the logits are new."
+    _try_loss(lambda z: semantic_loss(z, allowed.__contains__), _table(rng, 2, 3), allowed, shown, hint)
 
 
 @lab.hidden("semantic_loss", points=2)
@@ -703,7 +747,7 @@ def diagram_loss(logits: Tensor, diagram: Diagram) -> Tensor:
 
 
 # %% check
-@lab.check("diagram_loss", points=1)
+@lab.check("diagram_loss")
 def check_diagram_loss(diagram_loss: Callable) -> None:
     p = torch.tensor([[0.5, 0.2, 0.9], [0.5, 0.5, 0.5]])
     expected = -torch.tensor([0.54, 3 / 8]).log()
@@ -725,6 +769,14 @@ def _diagram_of(allowed: frozenset) -> Diagram:
 def _try_diagram(diagram_loss: Callable, logits: Tensor, allowed: frozenset, hint: str) -> None:
     diagram = _diagram_of(allowed)
     _try_loss(lambda z: diagram_loss(z, list(diagram)), logits, allowed, {"diagram": diagram}, hint)
+
+
+@lab.hidden("diagram_loss", points=1)
+def diagram_loss_afresh(diagram_loss: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_diagram_loss(diagram_loss)
+    allowed = frozenset({(0, 1, 1), (1, 0, 1), (1, 1, 1)})
+    _try_diagram(diagram_loss, _table(rng, 2, 3), allowed, "Only the logits are new.")
 
 
 @lab.hidden("diagram_loss", points=3)
@@ -836,7 +888,7 @@ def build_diagram(allowed: frozenset[tuple[int, ...]]) -> Diagram:
 
 
 # %% check
-@lab.check("build_diagram", points=1)
+@lab.check("build_diagram")
 def check_build_diagram(build_diagram: Callable) -> None:
     for allowed, expected in [
         ({(1,)}, [(0, 0, 1)]),
@@ -870,6 +922,15 @@ def _try_building(build_diagram: Callable, allowed: frozenset, reduced: bool) ->
         fewest = len(_diagram_of(allowed))
         advice = "Make no node with `low` equal to `high`, and look a triple up before you add it."
         require(len(diagram) == fewest, f"It has {len(diagram)} triples, not {fewest}. {advice}", **shown)
+
+
+@lab.hidden("build_diagram", points=1)
+def build_diagram_afresh(build_diagram: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_build_diagram(build_diagram)
+    for _ in range(4):
+        only = tuple(rng.choices((0, 1), k=8))
+        _try_building(build_diagram, frozenset({only}), reduced=False)
 
 
 @lab.hidden("build_diagram", points=2)

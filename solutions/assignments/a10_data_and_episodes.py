@@ -87,7 +87,7 @@ def spell(phrase: Phrase) -> Pair:
 
 
 # %% check
-@lab.check("spell", points=1)
+@lab.check("spell")
 def check_spell(spell: Callable) -> None:
     expect(spell(JUMP), (("jump",), ("J",)), given=repr(JUMP))
     expect(spell(TWICE), (("jump", "left", "twice"), ("←", "J", "←", "J")), given=repr(TWICE))
@@ -104,6 +104,15 @@ def _any_phrase(rng: random.Random, depth: int) -> tuple[Phrase, list[Tokens]]:
         for side in (0, 1)
     ]
     return Phrase(rng.choice("AB"), *patterns, tuple(part for part, _ in below)), texts
+
+
+@lab.hidden("spell", points=1)
+def spell_afresh(spell: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_spell(spell)
+    word, action = f"dax{rng.choice('aeiou') * rng.randint(1, 9)}", "".join(rng.choices("JRWL", k=10))
+    phrase = Phrase("clause", (0, "twice"), (0, 0), (Phrase("verb", (word,), (action,)),))
+    expect(spell(phrase), ((word, "twice"), (action, action)), given=repr(phrase))
 
 
 @lab.hidden("spell", points=2)
@@ -180,7 +189,7 @@ def swaps(host: Phrase, donor: Phrase) -> set[Phrase]:
 
 
 # %% check
-@lab.check("swaps", points=1)
+@lab.check("swaps")
 def check_swaps(swaps: Callable) -> None:
     def both(first: Phrase, second: Phrase) -> Phrase:
         return Phrase("command", (0, "and", 1), (0, 1), (first, second))
@@ -221,6 +230,15 @@ def _try_swapping(swaps: Callable, host: Phrase, donor: Phrase, hint: str) -> No
     for fault, phrases in [("is missing", expected - obtained), ("does not belong", obtained - expected)]:
         shortest = min(sorted(map(_bracketed, phrases)), key=len, default="")
         require(not phrases, f"{shortest} {fault} (each bracket begins with its kind). {hint}", given=given)
+
+
+@lab.hidden("swaps", points=1)
+def swaps_afresh(swaps: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_swaps(swaps)
+    dax = Phrase("verb", (f"dax{rng.randrange(10**6)}",), ("D",))
+    host = Phrase("command", (0, "and", 1), (0, 1), (JUMP, JUMP))
+    _try_swapping(swaps, host, dax, "The donor is one verb.")
 
 
 @lab.hidden("swaps", points=2)
@@ -408,7 +426,7 @@ def count_lexicons(allowed: Allowed) -> int:
 
 
 # %% check
-@lab.check("count_lexicons", points=1)
+@lab.check("count_lexicons")
 def check_count_lexicons(count_lexicons: Callable) -> None:
     expect(
         count_lexicons(three_words()),
@@ -454,6 +472,19 @@ def _count(allowed: Allowed) -> int:
     if all(a <= b for a, b in zip(sets, sets[1:])):
         return math.prod(max(0, len(meanings) - i) for i, meanings in enumerate(sets))
     return ways(0, frozenset())
+
+
+def _five_words(rng: random.Random) -> list[set[str]]:
+    return [set(rng.sample("ABCDE", rng.randint(3, 5))) for _ in range(5)]
+
+
+@lab.hidden("count_lexicons", points=1)
+def count_lexicons_afresh(count_lexicons: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_count_lexicons(count_lexicons)
+    for _ in range(10):
+        allowed = _five_words(rng)
+        expect(count_lexicons([set(s) for s in allowed]), len(_listed(allowed)), given=allowed)
 
 
 @lab.hidden("count_lexicons", points=2)
@@ -529,7 +560,7 @@ def nth_lexicon(allowed: Allowed, n: int, count: Callable[[Allowed], int]) -> tu
 
 
 # %% check
-@lab.check("nth_lexicon", points=1)
+@lab.check("nth_lexicon")
 def check_nth_lexicon(nth_lexicon: Callable) -> None:
     for n, lexicon in enumerate(["JRW", "JWR", "RJW"]):
         expect(
@@ -540,6 +571,17 @@ def check_nth_lexicon(nth_lexicon: Callable) -> None:
 
 
 # %% hidden
+@lab.hidden("nth_lexicon", points=1)
+def nth_lexicon_afresh(nth_lexicon: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_nth_lexicon(nth_lexicon)
+    letters = dict(zip("JRW", sorted(rng.sample(range(100, 1000), 3))))
+    allowed = [{f"M{letters[meaning]}" for meaning in meanings} for meanings in three_words()]
+    for n, lexicon in enumerate(_listed(allowed)):
+        obtained = nth_lexicon([set(s) for s in allowed], n, count_slowly)
+        expect(obtained, lexicon, given={"allowed": allowed, "n": n})
+
+
 @lab.hidden("nth_lexicon", points=2)
 def every_number(nth_lexicon: Callable, rng: random.Random) -> None:
     """The lexicons of up to four words, and numbers that are out of range."""
@@ -634,7 +676,7 @@ def count_leaks(pattern: Pattern, answer: Tokens, allowed: Allowed, count: Calla
 
 
 # %% check
-@lab.check("count_leaks", points=1)
+@lab.check("count_leaks")
 def check_count_leaks(count_leaks: Callable) -> None:
     for answer, expected in [("←JJ", 2), ("←RR", 1), ("←JR", 0)]:
         given = {"pattern": ("←", 0, 0), "answer": tuple(answer), "allowed": three_words()}
@@ -642,6 +684,18 @@ def check_count_leaks(count_leaks: Callable) -> None:
 
 
 # %% hidden
+@lab.hidden("count_leaks", points=1)
+def count_leaks_afresh(count_leaks: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_count_leaks(count_leaks)
+    for _ in range(10):
+        allowed = _five_words(rng)
+        meaning = min(allowed[0])
+        given = {"pattern": ("←", 0, 0), "answer": ("←", meaning, meaning), "allowed": allowed}
+        obtained = count_leaks(given["pattern"], given["answer"], [set(s) for s in allowed], count_slowly)
+        expect(obtained, sum(lexicon[0] == meaning for lexicon in _listed(allowed)), given=given)
+
+
 @lab.hidden("count_leaks", points=2)
 def answers_right_and_spoiled(count_leaks: Callable, rng: random.Random) -> None:
     """Answers that fit, and answers with a token changed, added or dropped."""
@@ -796,7 +850,7 @@ def read_hops(
 
 
 # %% check
-@lab.check("read_hops", points=1)
+@lab.check("read_hops")
 def check_read_hops(read_hops: Callable) -> None:
     given = {
         "u": torch.tensor([[[1.0, 0]]]),
@@ -812,10 +866,13 @@ def check_read_hops(read_hops: Callable) -> None:
 
 # %% hidden
 def _try_hops(
-    read_hops: Callable, present: list[list[bool]], hops: int, hint: str, learn: bool = False
+    read_hops: Callable, present: list[list[bool]], hops: int, hint: str, learn: bool = False, junk: float = 1
 ) -> None:
     mask, H = torch.tensor(present), nn.Linear(3, 3)
     u, keys, values = ((0.7 * torch.randn(len(present), n, 3)).requires_grad_() for n in (2, 5, 5))
+    with torch.no_grad():
+        keys[~mask] *= junk
+        values[~mask] *= junk
     states, weights = [], torch.zeros(len(present), 2, hops, 5)
     for e, q in product(range(len(present)), range(2)):
         state = u[e, q]
@@ -835,6 +892,16 @@ def _try_hops(
         expect_gradients(obtained, expected, u=u, keys=keys, values=values, H=H.weight)
 
 
+@lab.hidden("read_hops", points=1)
+def read_hops_afresh(read_hops: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_read_hops(read_hops)
+    u, keys, values = torch.randn(3, 1, 1, 2)
+    given = {"u": u, "keys": keys, "values": values, "present": torch.tensor([[True]])}
+    obtained, _ = read_hops(*(tensor.clone() for tensor in given.values()), nn.Identity(), 2)
+    expect(obtained, u + 2 * values, given=given, hint="Two hops read the only slot.", tolerance=1e-4)
+
+
 @lab.hidden("read_hops", points=2)
 def full_memories(read_hops: Callable, rng: random.Random) -> None:
     """Several episodes and queries, a random H, and gradients."""
@@ -845,14 +912,13 @@ def full_memories(read_hops: Callable, rng: random.Random) -> None:
 
 @lab.hidden("read_hops", points=1)
 def unused_slots(read_hops: Callable, rng: random.Random) -> None:
-    """Unused slots in any place, beside very low scores."""
-    hint = "Set the unused slots' scores to minus infinity before the softmax, at every hop."
-    _try_hops(read_hops, [rng.sample([True] * n + [False] * (5 - n), 5) for n in (1, 2, 4)], 3, hint)
-    keys, present = torch.tensor([[[0.0], [-1e12]]]), torch.tensor([[False, True]])
-    _, weights = read_hops(torch.ones(1, 1, 1), keys, torch.ones(1, 2, 1), present, nn.Identity(), 1)
-    expect(
-        weights, torch.tensor([[[[0.0, 1]]]]), given={"u": [1], "keys": keys, "present": present}, hint=hint
+    """Unused slots in any place, holding small numbers or large ones."""
+    hint = (
+        "Mask the unused slots' scores before the softmax, at every hop. Those slots may hold large numbers."
     )
+    for junk in (1, 200, 200):
+        present = [rng.sample([True] * n + [False] * (5 - n), 5) for n in (1, 2, 4)]
+        _try_hops(read_hops, present, 3, hint, junk=junk)
 
 
 @lab.hidden("read_hops", points=1)
@@ -887,6 +953,18 @@ def zeroes_the_unused_slots(u: Tensor, keys: Tensor, values: Tensor, present: Te
     return read_hops(u, keys * present[..., None], values * present[..., None], present | True, *rest)
 
 
+@lab.wrong("read_hops")
+def masks_after_the_softmax(
+    u: Tensor, keys: Tensor, values: Tensor, present: Tensor, H: nn.Module, hops: int
+) -> tuple:
+    weights = []
+    for _ in range(hops):
+        kept = (u @ keys.mT).softmax(-1) * present[:, None]
+        weights.append(kept / kept.sum(-1, keepdim=True).clamp(min=1e-12))
+        u = H(u) + weights[-1] @ values
+    return u, torch.stack(weights, 2)
+
+
 # %% right
 @lab.right("read_hops")
 def one_episode_at_a_time(
@@ -898,6 +976,18 @@ def one_episode_at_a_time(
         weights[e, :, hop][:, present[e]] = alpha
         states[e] = H(states[e]) + alpha @ values[e][present[e]]
     return torch.stack(states), weights
+
+
+@lab.right("read_hops")
+def masks_with_a_large_number(
+    u: Tensor, keys: Tensor, values: Tensor, present: Tensor, H: nn.Module, hops: int
+) -> tuple:
+    weights = []
+    for _ in range(hops):
+        scores = (u @ keys.mT).masked_fill(~present[:, None], -1e9)
+        weights.append(scores.softmax(-1) * present[:, None])
+        u = H(u) + weights[-1] @ values
+    return u, torch.stack(weights, 2)
 
 
 # %% [markdown]
@@ -925,7 +1015,7 @@ def wire(definitions: dict[int, int], size: int) -> tuple[Tensor, Tensor]:
 
 
 # %% check
-@lab.check("wire", points=1)
+@lab.check("wire")
 def check_wire(wire: Callable) -> None:
     keys, values = wire({0: 2, 2: 1}, 3)
     u = torch.tensor([1.0, 0, 0])
@@ -946,6 +1036,15 @@ def _try_wiring(wire: Callable, definitions: dict[int, int], size: int, hops: in
         worst = int((u - expected).abs().amax(1).argmax())
         given = {"definitions": definitions, "size": size, "first symbol": worst, "hops": hop}
         expect(u[worst], expected[worst], given=given, hint=f"This is the state. {hint}", tolerance=0.01)
+
+
+@lab.hidden("wire", points=1)
+def wire_afresh(wire: Callable, rng: random.Random) -> None:
+    """The visible cases, and new ones as simple."""
+    check_wire(wire)
+    for _ in range(4):
+        order = rng.sample(range(5), 5)
+        _try_wiring(wire, dict(zip(order, order[1:])), 5, 1, "The definitions make one chain.")
 
 
 @lab.hidden("wire", points=2)

@@ -5,6 +5,8 @@ import re
 import nbformat
 import pytest
 
+from nslab.course.build.assignment_notebook import generate_assignment
+from nslab.course.source.reading import read_source
 from tests.support.classroom import make_course
 from tests.support.files import edit
 from tests.support.secrets import SECRETS
@@ -30,6 +32,29 @@ def test_the_student_notebook_has_points_and_no_secrets(source, nslab, tmp_path)
     assert (tmp_path / "mine/assignments/a09_tiny.ipynb").read_text() == text
     edit(tmp_path / "assignments/a09_tiny.ipynb", "raise NotImplementedError", "return 2 * x")
     assert nslab("build", "--check")[0] == 1
+
+
+def test_a_visible_tests_points_may_go_to_a_hidden_test_that_repeats_it(source):
+    def prose():
+        cells = generate_assignment(read_source(source))["cells"]
+        return [cell["source"] for cell in cells if cell["cell_type"] == "markdown"]
+
+    as_handed_out = prose()
+    assert "worth 9 points, of which the visible tests give 3." in as_handed_out[-1]
+    edit(source, '@lab.check("factorial", points=1)', '@lab.check("factorial")')
+    assert "worth 8 points, of which the visible tests give 2." in prose()[-1]
+    afresh = '''@lab.hidden("factorial", points=1)
+def afresh(factorial, rng):
+    """The visible case, and a new one."""
+    check_factorial(factorial)
+    n = rng.randint(4, 99)
+    expect(factorial(n), math.factorial(n))
+
+
+'''
+    edit(source, "# %% hints", f"{afresh}# %% hints")
+    *same, warning = prose()
+    assert same == as_handed_out and "new cases" in warning
 
 
 @pytest.mark.parametrize(

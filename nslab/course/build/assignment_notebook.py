@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from nslab.course.build.lab_notebook import assemble, code_cell, hints_cell, markdown_cell, setup_cells
 from nslab.course.ipynb import Cell, Notebook
 from nslab.course.source.exercise import SourceExercise
-from nslab.course.source.points import SourceQuestion
+from nslab.course.source.points import SourceQuestion, repeating_tests
 from nslab.course.source.reading import Part, Source
 
 NO_ANSWER = "YOUR ANSWER HERE"
@@ -20,6 +20,10 @@ try the same descriptions on other inputs, and each has its own points, so a par
 
 You may add cells, imports and helpers. Keep each exercise's name and arguments, and answer in its own cell. The tests \
 are taken from the instructor's copy, so editing them changes nothing."""
+
+_NEW_CASES = """\
+To give a visible test's points, the grader adds a few new cases that are just as simple. So pasting the expected values \
+earns nothing."""
 
 
 def answer_id(name: str) -> str:
@@ -44,17 +48,26 @@ def generate_assignment(
     for part in source.parts:
         cells += _cells_of(part, source.name, repository, solved, master_seed)
     summary = _with_grade_id(code_cell("lab.summary()", "summary"), "summary", locked=True)
-    cells += [markdown_cell(_handing_in(source)), summary]
+    cells += [*_handing_in(source), summary]
     return assemble(cells, source.name, repository, place)
 
 
-def _handing_in(source: Source) -> str:
+def _handing_in(source: Source) -> list[Cell]:
+    visible = [exercise.tests[0] for exercise in source.exercises]
+    repeating = []
+    for exercise in source.exercises:
+        if not exercise.tests[0].points:
+            repeating += repeating_tests(exercise.tests, exercise.hidden)
     written = sum(question.points for question in source.questions)
-    return _HANDING_IN.format(
+    totals = _HANDING_IN.format(
         automatic=sum(exercise.points for exercise in source.exercises),
-        visible=sum(exercise.tests[0].points for exercise in source.exercises),
+        visible=sum(test.points for test in visible + repeating),
         written=f" The written answers are worth {written:g} more." if written else "",
     )
+    cells = [markdown_cell(totals)]
+    if repeating:
+        cells.append(markdown_cell(_NEW_CASES))
+    return cells
 
 
 def _cells_of(

@@ -51,6 +51,18 @@ def read_tests(exercise: str, cells: list[SourceCell]) -> list[SourceTest]:
     return tests
 
 
+def repeating_tests(tests: list[SourceTest], hidden_cells: list[str]) -> list[SourceTest]:
+    """The hidden tests that call the visible one, and so give the points for passing it."""
+    visible, *hidden = tests
+    callers = set()
+    for statement in ast.parse("\n".join(hidden_cells)).body:
+        if isinstance(statement, ast.FunctionDef):
+            names = {node.id for node in ast.walk(statement) if isinstance(node, ast.Name)}
+            if visible.function in names:
+                callers.add(statement.name)
+    return [test for test in hidden if test.function in callers]
+
+
 def require_stated_points(cells: list[SourceCell], worth: dict[SourceCell, float]) -> None:
     """Students are told a heading's points, and get those of the exercises and questions under it."""
     exercise_under = {heading: cell for cell, heading in exercise_headings(cells).items()}
@@ -82,18 +94,18 @@ def _tests_in(cell: SourceCell, exercise: str) -> Iterator[SourceTest]:
 
 def _test(exercise: str, cell: SourceCell, function: ast.FunctionDef, decorator: ast.expr) -> SourceTest:
     line = cell.line + decorator.lineno
-    pattern = rf"lab\.\w+\('{exercise}', points=(?P<points>\d+(?:\.\d+)?)\)"
+    pattern = rf"lab\.\w+\('{exercise}'(?:, points=(?P<points>\d+(?:\.\d+)?))?\)"
     declaration = re.fullmatch(pattern, ast.unparse(decorator))
-    if not declaration:
+    hidden = cell.kind == "hidden"
+    if not declaration or (hidden and not declaration["points"]):
         example = f'@lab.{cell.kind}("{exercise}", points=2)'
         raise Malformed(line, f"write this as `{example}`, with a plain number")
     docstring = ast.get_docstring(function) or ""
     title = " ".join(docstring.split())
-    hidden = cell.kind == "hidden"
     if hidden and (not title or len(function.args.args) != 2):
         rule = "a hidden test takes (attempt, rng), and has a docstring, which is its title in the feedback"
         raise Malformed(line, rule)
-    return SourceTest(function.name, title or "The visible test.", float(declaration["points"]), hidden)
+    return SourceTest(function.name, title or "The visible test.", float(declaration["points"] or 0), hidden)
 
 
 def read_question(cell: SourceCell, rubrics: list[SourceCell]) -> SourceQuestion:
