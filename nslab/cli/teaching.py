@@ -137,7 +137,7 @@ def grade(
     course: CourseOption = None,
 ) -> None:
     """Mark a class's submissions, and write feedback. DIR remembers the course, class, export and limits."""
-    require_installed("psutil", "jinja2", "markdown_it")
+    require_installed("psutil", "jinja2", "markdown_it", "nh3", "math_core")
     from nslab.grading import command
     from nslab.grading.options import Options
     from nslab.grading.platforms.destination import Request

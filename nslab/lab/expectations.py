@@ -117,7 +117,16 @@ def _difference(obtained: Any, expected: Any, tolerance: float) -> str:
         agree = math.isclose(obtained, expected, rel_tol=tolerance, abs_tol=tolerance)
     else:
         agree = obtained == expected
+    if agree and _equals_everything(obtained) and not _equals_everything(expected):
+        return "The result would pass any comparison, so it is no answer."
     return "" if agree else "The result is not the expected one."
+
+
+def _equals_everything(value: Any) -> bool:
+    try:
+        return bool(value == object())
+    except (AttributeError, TypeError):  # its `__eq__` takes only its own kind
+        return False
 
 
 def _sequence_difference(obtained: Sequence[Any], expected: Sequence[Any], tolerance: float) -> str:

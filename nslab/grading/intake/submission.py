@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from nslab.course.build.assignment_notebook import answer_id
 from nslab.course.publish.colab import LIBRARY_TITLE
 from nslab.errors import InputError
+from nslab.grading.answers.blocks import lasting_part
 from nslab.grading.answers.cells import SubmittedCell
 from nslab.grading.answers.code_answers import CodeCell, SubmittedCode, code_digest
 from nslab.grading.answers.written_answers import WrittenAnswer, written_answers
@@ -125,7 +126,8 @@ def _take_latest_answer(chosen: Submission, notebooks: list[Submission], questio
     if not answered:
         return
     latest = answered[0]
-    if len({notebook.answers[question].digest for notebook in answered}) > 1:
+    versions = {tuple(lasting_part(notebook.answers[question].blocks)) for notebook in answered}
+    if len(versions) > 1:
         chosen.flags.append(f"{question}: differs between uploads; the one in {latest.file} is shown")
     elif latest is not chosen and chosen not in answered:
         chosen.flags.append(f"{question}: not in {chosen.file}; the answer in {latest.file} is shown")

@@ -96,6 +96,13 @@ def test_a_second_upload_that_could_matter_is_flagged(term, source, other, said)
     assert to_look_at(term) == ["ada_11"] and said in term.notes("ada_11")
 
 
+def test_the_same_work_uploaded_unrun_and_then_run_is_no_doubt(term, source):
+    run = Work(source).changed("experiment", outputs=[{"text": "The experiment gave 120"}])
+    term.upload({ADA: Work(source), ADA_AGAIN: run})
+    term.run()
+    assert term.grades()["ada_11"] == ("9", "graded")
+
+
 def test_an_answer_that_a_resubmission_lacks_is_not_silently_zero(term, source):
     term.upload({ADA: Work(source)})
     term.run()
