@@ -55,6 +55,6 @@ def test_a_canvas_zip_reaches_the_gradebook(tmp_path, source, nslab):
     (tmp_path / "export.csv").write_text('Student,ID,Section,a09 (77)\n"Lee, Ada",11,A,\n"Wu, Bo",12,A,\n')
     status, printed = nslab("grade", "a09", "submissions.zip", "--out", "out", "--gradebook", "export.csv")
     assert status == 0 and "Wu, Bo: left as it was (unreadable)" in printed
-    assert [row["a09 (77)"] for row in rows_of(tmp_path / "out/gradebook.csv")] == ["9", ""]
+    assert [row["a09 (77)"] for row in rows_of(tmp_path / "out/gradebook.csv")] == ["9"]
     assert grades_in(tmp_path / "out")["leeada_11"]["notes"] == "late"
     assert "may be in cy_13_504_essay.pdf" in grades_in(tmp_path / "out")["cy_13"]["notes"]

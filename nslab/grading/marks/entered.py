@@ -6,9 +6,9 @@ from pathlib import Path
 
 from nslab.errors import InputError
 from nslab.grading.marks.entries import Entry, Marks, Row, Sheet
-from nslab.grading.marks.sheets import MAX_SHEET_BYTES, format_points, parse_number, to_csv, unescape_formula
+from nslab.grading.marks.sheets import format_points, parse_number, read_sheet, to_csv, unescape_formula
 from nslab.grading.spec import AssignmentSpec
-from nslab.tables import Table, read_table, squeezed
+from nslab.tables import Table, squeezed
 
 HEADER = ("student", "question", "max_points", "mark", "comment")
 ERASE = "none"
@@ -40,7 +40,7 @@ class Names:
 
 def read_marks(path: Path, spec: AssignmentSpec, students: Collection[str], marks: Marks) -> Sheet:
     """What a sheet says. One bad row refuses the whole sheet, so that nothing is half merged."""
-    table = read_table(path, _has_required_columns, ", ".join(_REQUIRED_COLUMNS), max_bytes=MAX_SHEET_BYTES)
+    table = read_sheet(path, _has_required_columns, ", ".join(_REQUIRED_COLUMNS))
     columns = {title: table.column(title) for title in HEADER}
     points = _max_points(spec, marks)
     student_names = Names([*students, *marks], "student")
