@@ -10,14 +10,12 @@ import random
 import re
 import tempfile
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 
 import sphinx
 
 from nslab.errors import InputError
 from nslab.grading.marks.sheets import read_sheet
-from nslab.tables import Table, read_table
 
 LANGUAGES = {
     "cp1250": ["cs", "pl", "hu", "sk", "hr", "sl"],
@@ -50,13 +48,13 @@ def phrases(language: str, encoding: str) -> list[str]:
     return found
 
 
-def verdict(read: Callable[..., Table], path: Path, comments: list[str], encoding: str) -> str:
+def verdict(path: Path, comments: list[str], encoding: str) -> str:
     typed = comments + [""] * (STUDENTS - len(comments))
     lines = ["student,question,max_points,mark,comment"]
     lines += [f'student_{100 + row},why_composition,4,3,"{comment}"' for row, comment in enumerate(typed)]
     path.write_bytes("\r\n".join(lines).encode(encoding))
     try:
-        table = read(path, lambda table: True, "any titles")
+        table = read_sheet(path, lambda table: True, "any titles")
     except InputError:
         return "refused"
     return "as typed" if [row[4] for row in table.rows] == typed else "misread"
@@ -65,16 +63,16 @@ def verdict(read: Callable[..., Table], path: Path, comments: list[str], encodin
 def main(path: Path) -> None:
     rng = random.Random(1)
     for count in (1, 3, 10):
-        verdicts: dict[Callable[..., Table], Counter[str]] = {read_table: Counter(), read_sheet: Counter()}
+        verdicts: Counter[str] = Counter()
+        misread: Counter[str] = Counter()
         for encoding, languages in LANGUAGES.items():
             for language in languages:
                 pool = phrases(language, encoding)
                 for _ in range(SHEETS_PER_LANGUAGE):
-                    comments = rng.choices(pool, k=count)
-                    for read, counts in verdicts.items():
-                        counts[verdict(read, path, comments, encoding)] += 1
-        for read, counts in verdicts.items():
-            print(f"{count:2} comments, {read.__name__}: {dict(sorted(counts.items()))}")
+                    result = verdict(path, rng.choices(pool, k=count), encoding)
+                    verdicts[result] += 1
+                    misread[encoding] += result == "misread"
+        print(f"{count:2} comments: {dict(sorted(verdicts.items()))}; misread: {dict(+misread)}")
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ SECONDS_IF_NEEDED = 60.0
 SECONDS_AFTER_TRAINING = 3.0
 SECONDS_OTHERWISE = 0.3
 
-_TRAINS = re.compile(r"\b(lab\.train|lab\.sweep|training\.fit)\(")
+_TRAINS = re.compile(r"\b(lab\.train|lab\.train_all|lab\.sweep|training\.fit)\(")
 
 
 class CutShort(BaseException):

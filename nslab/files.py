@@ -8,6 +8,7 @@ import re
 import sys
 import uuid
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
@@ -19,8 +20,9 @@ StrPath = str | os.PathLike[str]
 MAX_TEXT_BYTES = 512 * 2**20
 
 _GZIP_START = b"\x1f\x8b"
+_PLAIN_LINE = re.compile(rb"(?<=\n)[\t\r -~]*\n")
 # chardet takes many a short Windows-1252 sheet for one of these: "Émile" becomes "èmile", and "Zoë" "Zoė".
-_LOOKALIKE_ENCODINGS = ["hp-roman8", "macroman", "maclatin2", "maccyrillic", "windows-1257"]
+_LOOKALIKE_ENCODINGS = ["hp-roman8", "macroman", "maclatin2", "maccyrillic", "windows-1257", "iso8859-4"]
 
 # `decode_text` refuses the files that bs4 would warn of.
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
@@ -95,7 +97,9 @@ def decode_text(raw: bytes, path: StrPath) -> str:
     """`read_text` for bytes that are already in hand. `path` names them in an error."""
     from bs4 import UnicodeDammit
 
-    decoded = UnicodeDammit(raw, user_encodings=["utf-8"], exclude_encodings=_LOOKALIKE_ENCODINGS)
+    decoded = UnicodeDammit(
+        raw, user_encodings=_likely_encodings(raw), exclude_encodings=_LOOKALIKE_ENCODINGS
+    )
     text = decoded.unicode_markup or ""
     encoding = decoded.original_encoding or ""
     marked_as = decoded.detector.sniffed_encoding
@@ -109,6 +113,15 @@ def decode_text(raw: bytes, path: StrPath) -> str:
     if is_undecodable:
         raise InputError(f"{path}: not text in any known encoding; save it as UTF-8")
     return re.sub(r"\r*\n|\r", "\n", text.lstrip("\ufeff"))
+
+
+def _likely_encodings(raw: bytes) -> Iterator[str]:
+    """Plain lines after the first are no evidence: a class's rows would drown one Czech comment."""
+    from bs4 import UnicodeDammit
+
+    yield "utf-8"
+    evidence = _PLAIN_LINE.sub(b"", raw)
+    yield UnicodeDammit(evidence, exclude_encodings=_LOOKALIKE_ENCODINGS).original_encoding or "utf-8"
 
 
 def _refuse_damaged_utf8(raw: bytes, path: StrPath) -> None:

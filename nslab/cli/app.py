@@ -88,7 +88,7 @@ def run(
     from nslab.course.run import command as runner
     from nslab.course.run.options import Options
 
-    require_installed("papermill", "psutil", "ipykernel")
+    require_installed("papermill", "ipykernel")
     options = Options(profile, data, seed, solved, store, out, course)
     succeeded = runner.run(names, options)
     raise typer.Exit(0 if succeeded else 1)

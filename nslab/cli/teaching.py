@@ -29,7 +29,6 @@ def release(
     course: CourseOption = None,
 ) -> None:
     """Write the bundle that students get."""
-    require_installed("psutil")
     from nslab.course.folder import Course
     from nslab.course.publish import release as releases
     from nslab.course.publish.release_folder import write_release
@@ -137,7 +136,7 @@ def grade(
     course: CourseOption = None,
 ) -> None:
     """Mark a class's submissions, and write feedback. DIR remembers the course, class, export and limits."""
-    require_installed("psutil", "jinja2", "markdown_it", "nh3", "math_core")
+    require_installed("jinja2", "markdown_it", "nh3", "math_core")
     from nslab.grading import command
     from nslab.grading.options import Options
     from nslab.grading.platforms.destination import Request

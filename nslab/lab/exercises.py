@@ -2,9 +2,9 @@
 
 import inspect
 import io
+import logging
 from contextlib import nullcontext, redirect_stdout
 from functools import cache
-from types import SimpleNamespace
 from typing import Any, ClassVar
 
 from nslab.errors import NslabError
@@ -15,6 +15,8 @@ from nslab.viz.canvas.output import shell
 
 USING_THE_SOLUTION = "Using the folded solution for"
 TONE = {PASSED: "good", FAILED: "bad", NOT_ATTEMPTED: "quiet"}
+
+log = logging.getLogger(__name__)
 
 
 class Exercise:
@@ -106,7 +108,31 @@ class Working:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker gets the definitions that are in use now, and no checks."""
-        return SimpleNamespace, (), {name: getattr(self, name) for name in self._exercises}
+        definitions = {name: exercise.in_use() for name, exercise in self._exercises.items()}
+        unsolved = [name for name, exercise in self._exercises.items() if exercise.verdict().status != PASSED]
+        return object.__new__, (_SentWorking,), {"_definitions": definitions, "_unsolved": unsolved}
+
+
+class _SentWorking:
+    """`working` on a worker."""
+
+    _definitions: dict[str, Any]
+    _unsolved: list[str]
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or self._definitions.get(name) is None:
+            raise AttributeError(
+                f"`{name}` has not passed its check, and its folded solution has not been run"
+            )
+        if name in self._unsolved:
+            self._unsolved.remove(name)
+            log.info(f"{USING_THE_SOLUTION} {name}, until yours passes.")
+        return self._definitions[name]
+
+    def _identity_(self, attribute: str | None) -> Any:
+        return [
+            (name, definition) for name, definition in self._definitions.items() if attribute in (name, None)
+        ]
 
 
 def _current_cell() -> int:

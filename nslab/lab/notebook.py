@@ -15,19 +15,22 @@ from nslab.lab import cards, machine
 from nslab.lab.exercises import Exercise, Working
 from nslab.lab.findings import Finding
 from nslab.lab.judging import Check
-from nslab.lab.notices import Notices, ReuseNotice
+from nslab.lab.notices import Notices, ReuseNotice, ReuseNoticeForAll
 from nslab.lab.pretend_device import allowing_moves
 from nslab.lab.records import FORMAT, ORIGINS, PASSED, PROFILES, SUMMARY_MIME
-from nslab.viz import LiveCount, LiveCurve, use_style
+from nslab.viz import LiveCount, LiveCurve, LiveCurves, use_style
 
 if TYPE_CHECKING:
     import pandas as pd
     from torch import Tensor
 
-    from nslab.training import Batch, Batches
+    from nslab.training import Batch, Batches, Plan
     from nslab.training.trainer import Model
 
 T = TypeVar("T")
+Item = TypeVar("Item")
+
+EARLY_WORKERS = 3
 
 _SETTINGS = ("name", "profile", "data", "seed", "device")
 
@@ -47,9 +50,11 @@ class Lab:
         require_one_of("PROFILE", profile, PROFILES)
         require_one_of("DATA", data, DATA_MODES)
         from nslab import training
+        from nslab.threads import use_one_thread
 
         training.seed_everything(seed)
         training.flush_denormals()
+        use_one_thread()
         use_style()
         self.name = name
         self.profile = profile
@@ -164,6 +169,56 @@ class Lab:
             fresh=fresh or self.fresh,
             callbacks=[ReuseNotice(), LiveCurve()],
         ).model
+
+    def plan(
+        self,
+        name: str,
+        build: "Callable[[], Model]",
+        batches: "Callable[[int], Batch] | Sequence[Batch]",
+        loss: "Callable[..., Tensor]",
+        **settings: Any,
+    ) -> "Plan[Model]":
+        """What `train` would do with the same arguments, to be done by `train_all`."""
+        from nslab.training import Plan, Settings
+
+        return Plan(name, build, batches, loss, Settings(**{"seed": self.seed, **settings}))
+
+    def train_all(self, plans: "Iterable[Plan[Model]]", *, fresh: bool = False) -> "dict[str, Model]":
+        """Train several models side by side, each to the weights that `train` would give. Returns them by name."""
+        from nslab.training import fit_all
+
+        runs = fit_all(
+            list(plans),
+            workers=self._workers(),
+            device=self.device,
+            checkpoints=checkpoint_folder() / self.name,
+            fresh=fresh or self.fresh,
+            callbacks=[ReuseNoticeForAll(), LiveCurves()],
+        )
+        return {name: run.model for name, run in runs.items()}
+
+    def map(self, name: str, function: Callable[[Item], T], items: Iterable[Item]) -> list[T]:
+        """`[function(item) for item in items]`, side by side and with a progress bar. It is for slow scoring."""
+        from nslab.training import map_all
+
+        callback = LiveCount(name, unit="done")
+        return map_all(function, items, seed=self.seed, workers=self._workers(), callback=callback)
+
+    def start_workers(self) -> None:
+        """Have the workers of `train_all` and `map` get ready in the background."""
+        from nslab.training.workers.pool import start_workers, workers_for
+
+        count = self._workers() or workers_for(EARLY_WORKERS)
+        if count > 1:
+            start_workers(count)
+
+    def _workers(self) -> int | None:
+        """None leaves it to the machine. At `smoke`, starting workers would take longer than the work."""
+        from nslab.training.workers.pool import workers_wanted
+
+        if self.device.type != "cpu" or (self.profile == "smoke" and not workers_wanted()):
+            return 1
+        return None
 
     def sweep(
         self,

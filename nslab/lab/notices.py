@@ -56,3 +56,21 @@ class ReuseNotice:
             f"{what} a checkpoint at step {progress.restored:,}, with the same code, data and settings. "
             "To train from the start, run `lab.fresh = True` first.",
         )
+
+
+class ReuseNoticeForAll:
+    """The same for `training.fit_all`, whose picture shows which models it was."""
+
+    def __init__(self) -> None:
+        self._told = False
+
+    def __call__(self, progress: list["Progress"]) -> None:
+        if self._told or not any(each.restored for each in progress):
+            return
+        self._told = True
+        card(
+            "note",
+            "Checkpoints.",
+            "Steps that were done before with the same code, data and settings are not done again. "
+            "To train from the start, run `lab.fresh = True` first.",
+        )

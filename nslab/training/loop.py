@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from nslab.files import StrPath
+from nslab.threads import fixed_threads, threads_to_train
 from nslab.training.batches import Batch
 from nslab.training.device import pick_device
 from nslab.training.identity.code import Unrecognisable
@@ -64,29 +65,45 @@ def fit(
     `batches` maps a step to its batch, or is a list to cycle through. Given a folder for `checkpoints`,
     the same call carries on from where an earlier one stopped, unless `fresh` is set.
     """
+    trainer = new_trainer(build, batches, loss, settings, device or pick_device())
+    keeper = None if checkpoints is None else _keeper(trainer, Path(checkpoints), name)
+    with fixed_threads(threads_to_train(trainer.model)):
+        if keeper and not fresh:
+            keeper.restore()
+        restored = trainer.done
+        started = time.monotonic()
+
+        def report() -> None:
+            seconds = time.monotonic() - started
+            progress = Progress(name, trainer.finite_losses(), settings.steps, restored, seconds)
+            for callback in callbacks:
+                callback(progress)
+
+        try:
+            train_to_the_end(trainer, keeper, report)
+        except KeyboardInterrupt:
+            saved_step = keeper.saved_step if keeper else 0
+            raise one_line_interrupt(_how_to_go_on(name, trainer, saved_step, fresh)) from None
+    return finished_run(trainer, restored)
+
+
+def new_trainer(
+    build: Callable[[], Model],
+    batches: Callable[[int], Batch] | Sequence[Batch],
+    loss: Callable[..., Tensor],
+    settings: Settings,
+    device: torch.device | str,
+) -> Trainer[Model]:
     if isinstance(build, nn.Module):
         raise TypeError(
             "pass a function that builds the model, such as `lambda: Model(...)`, so it is seeded"
         )
     seed_everything(settings.seed)
-    trainer = Trainer(build(), batches, loss, settings, torch.device(device or pick_device()))
-    keeper = None if checkpoints is None else _keeper(trainer, Path(checkpoints), name)
-    if keeper and not fresh:
-        keeper.restore()
-    restored = trainer.done
-    started = time.monotonic()
+    return Trainer(build(), batches, loss, settings, torch.device(device))
 
-    def report() -> None:
-        seconds = time.monotonic() - started
-        progress = Progress(name, trainer.finite_losses(), settings.steps, restored, seconds)
-        for callback in callbacks:
-            callback(progress)
 
-    try:
-        _train(trainer, keeper, report)
-    except KeyboardInterrupt:
-        saved_step = keeper.saved_step if keeper else 0
-        raise one_line_interrupt(_how_to_go_on(name, trainer, saved_step, fresh)) from None
+def finished_run(trainer: Trainer[Model], restored: int) -> Run[Model]:
+    settings = trainer.settings
     trainer.model.zero_grad()
     seed_everything(settings.seed, settings.steps)  # what follows is the same after training as after loading
     return Run(trainer.model.eval(), trainer.finite_losses(), restored)
@@ -100,7 +117,9 @@ def _keeper(trainer: Trainer[Any], folder: Path, name: str) -> CheckpointKeeper 
         return None
 
 
-def _train(trainer: Trainer[Any], keeper: CheckpointKeeper | None, report: Callable[[], None]) -> None:
+def train_to_the_end(
+    trainer: Trainer[Any], keeper: CheckpointKeeper | None, report: Callable[[], None]
+) -> None:
     def save() -> None:
         trainer.require_finite()
         if keeper:

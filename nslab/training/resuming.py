@@ -67,20 +67,28 @@ class CheckpointKeeper:
             for name, value in attributes_of(self.trainer.model).items()
         }
 
-    def restore(self) -> None:
+    def restore(self, *, only_if_finished: bool = False) -> bool:
+        """Whether the trainer has taken up the checkpoint on disk."""
         if not self.path.exists():
-            return
+            return False
         try:
             saved = Checkpoint.load(self.path)
         except InputError as error:
-            log.warning(f"The checkpoint {error}. Training starts again.")
-            return
+            if not only_if_finished:
+                log.warning(f"The checkpoint {error}. Training starts again.")
+            return False
+        if only_if_finished and len(saved.losses) < self.trainer.settings.steps:
+            return False
         same_files = all(contents_digest(path) == then for path, then in saved.files.items())
-        if saved.identity != self.identity or not same_files:
-            return
+        return same_files and self.adopt(saved)
+
+    def adopt(self, saved: Checkpoint) -> bool:
+        """Carry on from a checkpoint, if it is this very run's."""
+        if saved.identity != self.identity:
+            return False
         # A model whose attributes change with each loss cannot be asked for one more.
         if not saved.attributes and not self._repeats(float(saved.losses[0])):
-            return
+            return False
         trainer = self.trainer
         trainer.model.load_state_dict(saved.weights)
         restore_attributes(trainer.model, saved.attributes, saved.attribute_tensors)
@@ -91,6 +99,7 @@ class CheckpointKeeper:
         trainer.losses[: trainer.done] = saved.losses
         self.saved_step = trainer.done
         self._files = saved.files
+        return True
 
     def _repeats(self, first_loss: float) -> bool:
         """Whether the first loss comes out as it did. This sees what no code names, such as a patch to torch."""
@@ -108,15 +117,28 @@ class CheckpointKeeper:
         if not self._saving or trainer.done == self.saved_step:
             return
         try:
-            self._require_no_side_effect()
-            about, tensors = pack_attributes(attributes_of(trainer.model), self._changed_attributes())
+            checkpoint = self.checkpoint(files)
         except Unrecognisable as error:
-            self._give_up(f"{self.name} has no checkpoint: {error}.")
+            self.do_without(error)
             return
         has_buffers = next(trainer.model.buffers(), None) is not None
-        if trainer.phase == "loss" and (about or has_buffers):  # the interrupted step may have changed them
+        if trainer.phase == "loss" and (
+            checkpoint.attributes or has_buffers
+        ):  # the interrupted step may have changed them
             return
-        checkpoint = Checkpoint(
+        try:
+            checkpoint.save(self.path)
+        except OSError as error:
+            self._give_up(f"Checkpoints cannot be written ({error.strerror}). Training goes on without them.")
+            return
+        self.saved_step = trainer.done
+
+    def checkpoint(self, files: Files) -> Checkpoint:
+        """Of the run as it stands. Raises `Unrecognisable` if training has changed something that none can hold."""
+        trainer = self.trainer
+        self._require_no_side_effect()
+        about, tensors = pack_attributes(attributes_of(trainer.model), self._changed_attributes())
+        return Checkpoint(
             identity=self.identity,
             files=files | self._files,
             losses=trainer.losses[: trainer.done],
@@ -126,12 +148,9 @@ class CheckpointKeeper:
             attributes=about,
             attribute_tensors=tensors,
         )
-        try:
-            checkpoint.save(self.path)
-        except OSError as error:
-            self._give_up(f"Checkpoints cannot be written ({error.strerror}). Training goes on without them.")
-            return
-        self.saved_step = trainer.done
+
+    def do_without(self, reason: Unrecognisable) -> None:
+        self._give_up(f"{self.name} has no checkpoint: {reason}.")
 
     def _require_no_side_effect(self) -> None:
         for (name, before), (_, now) in zip(self._code_at_start, self._code()):

@@ -19,7 +19,7 @@ from nslab.viz.drawings.trees import draw_tree
 from nslab.viz.plots.attention import attention_map
 from nslab.viz.plots.bars import grouped_bars
 from nslab.viz.plots.intervals import mean_intervals, plot_intervals
-from nslab.viz.plots.live import LiveCount, LiveCurve
+from nslab.viz.plots.live import LiveCount, LiveCurve, LiveCurves
 from nslab.viz.source import show_source
 from nslab.viz.widgets.fill_table import FillTable
 from nslab.viz.widgets.prompt import Prompt
@@ -41,6 +41,7 @@ __all__ = [
     "FillTable",
     "LiveCount",
     "LiveCurve",
+    "LiveCurves",
     "Prompt",
     "Stepper",
     "TransitionGame",

@@ -493,20 +493,37 @@ def build_lstm() -> nn.Module:
 trained, results, scores = {}, {}, {}
 
 
-def experiment(kind: str, split: str, build: Callable, steps: int, size: int, lr: float) -> None:
-    """Train one kind of model on one split, and score it in distribution and on the test set."""
-    steps, batches = (
-        lab.pick(smoke=2, laptop=steps, full=5 * steps),
-        lab.batches(examples[split], size, pool=4),
-    )
-    model = lab.train(f"{kind}, {split}", build, batches, working.loss, steps=steps, lr=lr, weight_decay=0.2)
-    trained[kind, split], results[kind, split] = model, examine(model, splits[split].test)
-    scores[kind, split] = examine(model, kept_back[split]).right.mean(), results[kind, split].right.mean()
-    print("in distribution {:.1f}%, test {:.1f}%".format(*scores[kind, split]))
+def plan(kind: str, split: str, build: Callable, steps: int, size: int, lr: float) -> training.Plan:
+    """How to train one kind of model on one split."""
+    steps = lab.pick(smoke=2, laptop=steps, full=5 * steps)
+    batches = lab.batches(examples[split], size, pool=4)
+    settings = {"steps": steps, "lr": lr, "weight_decay": 0.2}
+    return lab.plan(f"{kind}, {split}", build, batches, working.loss, **settings)
 
+
+def score(kind: str, split: str, model: nn.Module) -> None:
+    """Try a trained model in distribution, and on its split's test set."""
+    trained[kind, split] = model
+    results[kind, split] = examine(model, splits[split].test)
+    seen = examine(model, kept_back[split]).right.mean()
+    test = results[kind, split].right.mean()
+    scores[kind, split] = seen, test
+    print(f"{kind}, {split}: in distribution {seen:.1f}%, test {test:.1f}%")
+
+
+# %% [markdown]
+# We need the same model three times, trained from scratch on each split. `lab.train_all` trains them side by
+# side, on as many cores as you have. We look at the random split first.
 
 # %%
-experiment("LSTM", "simple", build_lstm, steps=2600, size=64, lr=8e-3)
+lstms = lab.train_all(
+    [
+        plan("LSTM", "simple", build_lstm, steps=2600, size=64, lr=8e-3),
+        plan("LSTM", "add_jump", build_lstm, steps=1900, size=64, lr=8e-3),
+        plan("LSTM", "length", build_lstm, steps=1000, size=64, lr=8e-3),
+    ]
+)
+score("LSTM", "simple", lstms["LSTM, simple"])
 
 # %%
 PAPER = "Lake and Baroni 2018, their best model on this split"
@@ -548,11 +565,11 @@ viz.Prompt(lambda text: respond(text, trained["LSTM", "simple"]), "jump opposite
 #
 # ## The two hard splits
 #
-# We train the same model again from scratch, once on each.
+# The other two models learned their training sets just as well, to judge by their losses. Now test them.
 
 # %%
-experiment("LSTM", "add_jump", build_lstm, steps=1900, size=64, lr=8e-3)
-experiment("LSTM", "length", build_lstm, steps=1000, size=64, lr=8e-3)
+for split in ["add_jump", "length"]:
+    score("LSTM", split, lstms[f"LSTM, {split}"])
 
 # %%
 for split, ceiling, published in [("add_jump", 15, 1.2), ("length", 25, 20.8)]:
@@ -654,8 +671,14 @@ def build_transformer() -> nn.Module:
     return models.Transformer(len(words), len(actions), width=width, layers=layers, **parts)
 
 
-experiment("Transformer", "add_jump", build_transformer, steps=2000, size=32, lr=2.5e-3)
-experiment("Transformer", "length", build_transformer, steps=1400, size=32, lr=2.5e-3)
+transformers = lab.train_all(
+    [
+        plan("Transformer", "add_jump", build_transformer, steps=2000, size=32, lr=2.5e-3),
+        plan("Transformer", "length", build_transformer, steps=1400, size=32, lr=2.5e-3),
+    ]
+)
+for split in ["add_jump", "length"]:
+    score("Transformer", split, transformers[f"Transformer, {split}"])
 
 # %%
 bars = {

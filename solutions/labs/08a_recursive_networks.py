@@ -278,10 +278,13 @@ def flat_loss(model: Flat, ids: Tensor, ratings: Tensor) -> Tensor:
 # %%
 batches = lab.batches([(encode(phrase), rating) for phrase, rating in phrases.items()], 256, pool=32)
 d, steps = lab.pick(smoke=(8, 5), laptop=(48, 1200), full=(150, 2500))
+settings = {"steps": steps, "lr": 4e-3, "weight_decay": 0.1}
+plans = []
 for kind in ["bag", "CNN", "LSTM"]:
-    model = lab.train(
-        kind, partial(Flat, kind, d), batches, flat_loss, steps=steps, lr=4e-3, weight_decay=0.1
-    )
+    build = partial(Flat, kind, d)
+    plans.append(lab.plan(kind, build, batches, flat_loss, **settings))
+
+for kind, model in lab.train_all(plans).items():  # side by side, on all your cores
     enter(kind, partial(flat_judge, model))
 
 # %% [markdown]
@@ -682,11 +685,16 @@ groups = [shuffled[start : start + 64] for start in range(0, len(train), 64)]
 forests = [(*pack(g), torch.tensor([int(n.label) for tree in g for n in tree.subtrees()])) for g in groups]
 cells = {"plain": working.Plain, "matrix-vector": working.MatrixVector, "RNTN": working.TensorCell}
 d, steps = lab.pick(smoke=(4, 4), laptop=(25, 670), full=(30, 1400))
-trained = {}
+settings = {"steps": steps, "lr": 1e-2, "weight_decay": 0.1}
+plans = []
 for name, Cell in cells.items():
-    build = partial(Recursive, Cell, 2 * d // 3 if name == "matrix-vector" else d)  # matrices are costly
-    trained[name] = lab.train(name, build, forests, tree_loss, steps=steps, lr=1e-2, weight_decay=0.1)
-    enter(name, partial(tree_judge, trained[name]))
+    size = 2 * d // 3 if name == "matrix-vector" else d  # matrices are costly
+    build = partial(Recursive, Cell, size)
+    plans.append(lab.plan(name, build, forests, tree_loss, **settings))
+
+trained = lab.train_all(plans)
+for name, model in trained.items():
+    enter(name, partial(tree_judge, model))
 
 # %%
 share = np.array(list(accuracy.values())) / 100

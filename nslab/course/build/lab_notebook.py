@@ -11,7 +11,7 @@ from urllib.parse import quote
 from nslab.course.ipynb import FORMAT, KERNELSPEC, Cell, Notebook
 from nslab.course.source.cells import SourceCell
 from nslab.course.source.exercise import SourceExercise
-from nslab.course.source.python_code import code_digest, renamed, trains
+from nslab.course.source.python_code import code_digest, renamed, trains, uses_workers
 from nslab.course.source.reading import Part, Source
 from nslab.lab.records import solution_name
 
@@ -62,8 +62,10 @@ def generate(source: Source, *, repository: str = "", place: str = "", solved: b
         cells += _cells_of(part, source.name, repository, solved)
     cells += [markdown_cell("## Your progress"), code_cell("lab.summary()", "summary")]
     code = [cell for cell in cells if cell["cell_type"] == "code"]
+    _parameters, setup, *own_code = code
+    if any(uses_workers(cell["source"]) for cell in own_code):
+        setup["source"] += "\nlab.start_workers()"
     if not any(trains(cell["source"]) for cell in code):  # its outputs are the same on every machine
-        _parameters, _setup, *own_code = code
         for cell in own_code:
             cell["metadata"].setdefault("tags", []).append("nbval-check-output")
     return assemble(cells, source.name, repository, place)

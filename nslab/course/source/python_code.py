@@ -6,6 +6,8 @@ import symtable
 from functools import lru_cache
 from typing import NamedTuple
 
+_SIDE_BY_SIDE = ("lab.train_all", "lab.map")
+
 
 def code_digest(*cells: str) -> str:
     """A hash that ignores comments, docstrings and layout, and is the same in every version of Python."""
@@ -62,13 +64,22 @@ def renamed(code: str, old: str, new: str) -> str:
 
 
 def trains(code: str) -> bool:
-    """Whether the code calls `fit`, `sweep` or `lab.train`."""
+    """Whether the code calls `fit`, `sweep`, `lab.train`, or one of those that do several at once."""
     for node in ast.walk(ast.parse(code)):
         if isinstance(node, ast.Call):
             called = ast.unparse(node.func)
-            if called == "lab.train" or called.split(".")[-1] in ("fit", "sweep"):
+            if called in ("lab.train", *_SIDE_BY_SIDE) or called.split(".")[-1] in (
+                "fit",
+                "fit_all",
+                "sweep",
+            ):
                 return True
     return False
+
+
+def uses_workers(code: str) -> bool:
+    calls = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Call)]
+    return any(ast.unparse(call.func) in _SIDE_BY_SIDE for call in calls)
 
 
 class GlobalNames(NamedTuple):

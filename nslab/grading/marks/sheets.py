@@ -4,28 +4,14 @@ import csv
 import io
 import math
 import re
-import tempfile
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from nslab import files
-from nslab.errors import InputError
 from nslab.tables import Table, read_table
 
 MAX_SHEET_BYTES = 20 * 2**20
 MAX_MARK = 999
-
-_CODE_PAGES = (
-    *(f"cp{number}" for number in range(1250, 1258)),
-    *("cp874", "cp932", "cp949", "gb18030", "big5hkscs"),  # Thai, Japanese, Korean and Chinese Windows
-    *("mac_roman", "cp850", "cp866", "iso8859_2", "koi8_r", "euc_jp"),
-)
-_CLOSE_RIVAL = 0.75
-"""A second reading with this share of the first one's confidence makes a sheet ambiguous."""
-_FEWEST_LETTERS = 3
-"""Fewer different accented letters cannot rule out the commonest code page: `naïve` passes for Latvian."""
-_NOT_TEXT = re.compile("[\x80-\x9f\ufffd]")
 
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)")
 _SCIENTIFIC_NUMBER = re.compile(r"[+-]?\d([.,]\d+)?[Ee][+-]\d\d")
@@ -35,43 +21,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def read_sheet(path: Path, fits: Callable[[Table], bool], wanted: str) -> Table:
-    """`read_table`, for a sheet that a spreadsheet may have saved in its own country's code page."""
-    raw = files.read_bytes(path, MAX_SHEET_BYTES)
-    sound_utf8 = raw.decode(errors="ignore")
-    if b"\0" in raw or sound_utf8.encode() == raw:  # UTF-16 or a workbook; UTF-8
-        return read_table(path, fits, wanted)
-    if not sound_utf8.isascii():
-        files.decode_text(raw, path)  # refuses damaged UTF-8, which would pass for a code page
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "sheet.csv")
-        copy.write_bytes(_decode_code_page(raw, path).encode())
-        try:
-            return read_table(copy, fits, wanted)
-        except InputError as error:
-            raise InputError(str(error).replace(str(copy), str(path))) from None
-
-
-def _decode_code_page(raw: bytes, path: Path) -> str:
-    """Only the cells with accents are evidence. The ids and English titles round them would drown it."""
-    import chardet  # slow to import
-
-    evidence = b" ".join(cell for cell in re.split(rb'[,;"\t\r\n]', raw) if not cell.isascii())
-    guesses = chardet.detect_all(evidence, ignore_threshold=True, include_encodings=_CODE_PAGES)
-    bar = _CLOSE_RIVAL * guesses[0]["confidence"]
-    encodings = [guess["encoding"] for guess in guesses if guess["confidence"] >= bar]
-    if len({byte for byte in evidence if byte > 127}) < _FEWEST_LETTERS:
-        encodings.append("cp1252")
-    decoded = [raw.decode(encoding, errors="replace") for encoding in encodings if encoding]
-    readings = [text for text in dict.fromkeys(decoded) if not _NOT_TEXT.search(text)]
-    if len(readings) == 1:
-        return readings[0]
-    for number, lines in enumerate(zip(*(text.splitlines() for text in readings[:2])), start=1):
-        if lines[0] != lines[1]:
-            raise InputError(
-                f"{path}, line {number}: the encoding cannot be told, so this could be {lines[0][:200]!r} "
-                f"or {lines[1][:200]!r}; save the sheet as CSV UTF-8"
-            )
-    raise InputError(f"{path}: the encoding cannot be told; save the sheet as CSV UTF-8")
+    return read_table(path, fits, wanted, max_bytes=MAX_SHEET_BYTES)
 
 
 def to_csv(rows: Iterable[Sequence[str]]) -> bytes:

@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from nslab.threads import using_idle_cores
+
 Ids = tuple[int, ...]
 Query = tuple[Ids, int]
 """A row of tokens, and how many of them, 1 or more, are given and need no score."""
@@ -78,7 +80,7 @@ def _score(model: Any, pack: Sequence[Query]) -> list[list[float]]:
 
     inputs = _tree_as_sequence(nodes, paths, model.dtype)
     inputs = {name: tensor.to(model.device) for name, tensor in inputs.items()}
-    with head_only_at(model, (0, places)):
+    with head_only_at(model, (0, places)), using_idle_cores(model):
         logits = model(**inputs, use_cache=False).logits  # [places, vocabulary]
     log_totals = torch.cat([rows.logsumexp(-1) for rows in logits.split(_ROWS_IN_CPU_CACHE)])  # [places]
     log_probs = logits[place_of_target, targets] - log_totals[place_of_target]  # [targets]

@@ -12,6 +12,7 @@ from nslab.data.olmpics import MASK
 from nslab.errors import InputError
 from nslab.models.pretrained.loading import Pretrained
 from nslab.models.pretrained.prefix_tree import head_only_at, token_log_probs
+from nslab.threads import using_idle_cores
 
 BATCH_TOKENS = 1024
 _MIN_SHARE_OF_WIDTH = 0.95
@@ -53,7 +54,8 @@ class SpanReader:
         ]
         scores = {}
         for rows, inputs in _batches(self.pretrained, encoded):
-            output = self.pretrained.model(**inputs)
+            with using_idle_cores(self.pretrained.model):
+                output = self.pretrained.model(**inputs)
             starts = output.start_logits.cpu()  # [b, t]
             ends = output.end_logits.cpu()  # [b, t]
             for row, start, end in zip(rows, starts, ends):
@@ -99,7 +101,7 @@ class MaskFiller:
         logits = torch.empty(len(texts), model.config.vocab_size)
         for rows, inputs in _batches(self.pretrained, encoded):
             is_mask = inputs["input_ids"] == tokenizer.mask_token_id  # [b, t]
-            with head_only_at(model, is_mask):
+            with head_only_at(model, is_mask), using_idle_cores(model):
                 logits[rows] = model(**inputs).logits.cpu()
         return logits
 

@@ -8,18 +8,16 @@ from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import torch
-
 from nslab.errors import InputError, require_one_of
 from nslab.files import StrPath
 from nslab.training.identity.code import UnknownReads, Unrecognisable
 from nslab.training.interrupts import one_line_interrupt
 from nslab.training.seeds import seed_everything
-from nslab.training.sweeps.pools import Outcomes, on_cluster, on_processes
+from nslab.training.sweeps.pools import Outcomes, on_cluster, on_processes, pack_sweep
 from nslab.training.sweeps.records import KeptRuns
 from nslab.training.sweeps.results import Results
-from nslab.training.sweeps.runs import Arithmetic, Experiment, Point, run
-from nslab.training.sweeps.sending import pack
+from nslab.training.sweeps.runs import Experiment, Point, run
+from nslab.training.workers.arithmetic import Arithmetic
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,7 +51,7 @@ def sweep(
     _check_options(workers, threads, errors)
     points = _points(grid, seeds)
     portable = checkpoints is not None or workers is not None
-    arithmetic = Arithmetic(threads or (1 if portable else torch.get_num_threads()))
+    arithmetic = Arithmetic(threads or (1 if portable else None))
     kept = None if checkpoints is None else _kept_runs(Path(checkpoints), experiment, points, arithmetic)
     if kept and fresh:
         kept.forget()
@@ -64,7 +62,7 @@ def sweep(
     try:
         with closing(_outcomes(experiment, points, missing, workers, arithmetic, portable)) as outcomes:
             for index, outcome in outcomes:
-                results.add(index, outcome, from_worker=workers is not None)
+                results.add(index, outcome, from_cluster=isinstance(workers, str))
                 if callback:
                     callback(results.done, len(points))
     except KeyboardInterrupt:
@@ -130,7 +128,7 @@ def _outcomes(
 ) -> Outcomes:
     if workers is None or not missing:
         return ((index, run(experiment, points[index], arithmetic, portable)) for index in missing)
-    packed = pack(experiment, points, arithmetic)
+    packed = pack_sweep(experiment, points, arithmetic)
     if isinstance(workers, str):
         return on_cluster(packed, missing, workers)
-    return on_processes(packed, missing, workers, arithmetic.threads)
+    return on_processes(packed, missing, workers, arithmetic.threads or 1)

@@ -3,18 +3,25 @@
 Each function yields (index, outcome) as runs finish, and stops those in progress when it is closed.
 """
 
+import pickle
 import threading
 import time
+import traceback
 from collections import deque
 from collections.abc import Generator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from typing import Any
 
-from nslab.cluster import NoWorkers, connect
-from nslab.library import software
-from nslab.training.sweeps.runs import Outcome, RunFailed
-from nslab.training.sweeps.sending import run_packed
+from threadpoolctl import threadpool_limits
+
+from nslab.cluster import NoWorkers, connect, require_same_software
+from nslab.errors import InputError, NslabError
+from nslab.library import Software, software
+from nslab.training.sweeps.runs import Experiment, Outcome, Point, describe_error, run
+from nslab.training.workers.arithmetic import Arithmetic
+from nslab.training.workers.pool import Crew, RunFailed, Task
+from nslab.training.workers.sending import Unsendable, pack
+from nslab.training.workers.serve import DIED, Link
 
 Outcomes = Generator[tuple[int, Outcome], None, None]
 
@@ -24,35 +31,23 @@ NO_WORKERS_TIMEOUT = 60.0
 _DIED = "the process that was making this run died; it may have crashed, or run out of memory"
 
 
-def on_processes(packed: bytes, indices: list[int], workers: int, threads: int) -> Outcomes:
-    """Each process is a pool to itself, because a death fails every run of its pool."""
-    from joblib.externals.loky import ProcessPoolExecutor
+_turn = threading.Lock()  # a process has one set of generators, so a worker's threads take turns
 
-    limits = {f"{library}_NUM_THREADS": str(threads) for library in ("OMP", "MKL", "OPENBLAS")}
-    waiting = deque(indices)
-    pools = []
-    idle: list[Any] = []
-    running: dict[Future[Outcome], tuple[int, Any]] = {}
+
+def pack_sweep(experiment: Experiment, points: list[Point], arithmetic: Arithmetic) -> bytes:
     try:
-        while waiting or running:
-            while waiting and len(running) < workers:
-                if not idle:
-                    pools.append(ProcessPoolExecutor(1, env=limits))
-                    idle.append(pools[-1])
-                index = waiting.popleft()
-                pool = idle.pop()
-                future = pool.submit(run_packed, packed, index, software())
-                running[future] = (index, pool)
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                index, pool = running.pop(future)
-                if isinstance(future.exception(), BrokenProcessPool):
-                    yield index, Outcome(error=RunFailed(_DIED))
-                else:
-                    idle.append(pool)
-                    yield index, future.result()
-    finally:
-        for pool in pools:
-            pool.shutdown(kill_workers=pool not in idle)
+        return pack((experiment, points, arithmetic))
+    except Unsendable as error:
+        raise InputError(
+            f"the experiment reads something that cannot be sent to a worker ({error}); make it inside the experiment"
+        ) from None
+
+
+def on_processes(packed: bytes, indices: list[int], workers: int, threads: int) -> Outcomes:
+    tasks = (Task(index, _run_on_process, (packed, index, software(), threads)) for index in indices)
+    with Crew(min(workers, len(indices))) as crew:
+        for event in filter(None, crew.run(tasks)):
+            yield event.key, Outcome(error=RunFailed(_DIED)) if event.kind == DIED else event.content
 
 
 def on_cluster(packed: bytes, indices: list[int], address: str) -> Outcomes:
@@ -85,3 +80,31 @@ def on_cluster(packed: bytes, indices: list[int], address: str) -> Outcomes:
                 except KilledWorker:
                     outcome = Outcome(error=RunFailed(_DIED))
                 yield running.pop(future), outcome
+
+
+def run_packed(packed: bytes, index: int, senders: Software) -> Outcome:
+    """What a worker does. Each run gets a new copy of the experiment and its globals."""
+    require_same_software(senders, software())
+    with _turn:
+        try:
+            experiment, points, arithmetic = pickle.loads(packed)
+        except Exception as error:
+            raise NslabError(
+                f"a worker cannot load the experiment ({error}); give it the same Python and packages as here"
+            ) from None
+        outcome = run(experiment, points[index], arithmetic, portable=True)
+    return outcome if outcome.error is None else Outcome(error=_sendable(outcome.error))
+
+
+def _run_on_process(link: Link, packed: bytes, index: int, senders: Software, threads: int) -> Outcome:
+    with threadpool_limits(threads, user_api="blas"):
+        return run_packed(packed, index, senders)
+
+
+def _sendable(error: BaseException) -> BaseException:
+    sent: BaseException = RunFailed(describe_error(error))
+    with suppress(Exception):
+        sent = pickle.loads(pickle.dumps(error))
+    frames = traceback.format_tb(error.__traceback__)[1:]
+    sent.add_note("on the worker:\n" + "".join(frames).rstrip())
+    return sent

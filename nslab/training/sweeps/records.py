@@ -13,7 +13,8 @@ from nslab.files import write_atomically
 from nslab.training.device import pick_device
 from nslab.training.identity.files import Files, contents_digest
 from nslab.training.identity.values import Named, digest, identity
-from nslab.training.sweeps.runs import Arithmetic, Experiment, Outcome, Point
+from nslab.training.sweeps.runs import Experiment, Outcome, Point
+from nslab.training.workers.arithmetic import Arithmetic
 
 FORMAT = 1
 

@@ -29,9 +29,9 @@ class Results:
     def done(self) -> int:
         return len(self.measured) + len(self.failures)
 
-    def add(self, index: int, outcome: Outcome, *, from_worker: bool) -> None:
+    def add(self, index: int, outcome: Outcome, *, from_cluster: bool) -> None:
         for dataset, notice in outcome.stand_ins.items():
-            if from_worker and dataset not in self.stand_ins:  # a lab labels its findings by these notices
+            if from_cluster and dataset not in self.stand_ins:  # a lab labels its findings by these notices
                 log.warning(notice, extra={"dataset": dataset, "origin": "builtin"})
             self.stand_ins.add(dataset)
         if outcome.error is None:

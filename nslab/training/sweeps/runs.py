@@ -2,7 +2,6 @@
 
 import json
 import logging
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,17 +11,13 @@ import numpy as np
 import torch
 
 from nslab.data import cache
-from nslab.errors import InputError, NslabError
-from nslab.training.device import flush_denormals
+from nslab.errors import InputError
 from nslab.training.identity.files import Files, files_read
 from nslab.training.seeds import seed_everything
+from nslab.training.workers.arithmetic import Arithmetic
 
 Experiment = Callable[..., Mapping[str, Any]]
 Point = dict[str, Any]
-
-
-class RunFailed(NslabError):
-    """A run's process died, or its exception could not be brought back from there."""
 
 
 @dataclass(frozen=True)
@@ -32,34 +27,6 @@ class Outcome:
     stand_ins: dict[str, str] = field(default_factory=dict)
     """For each data set that the run wanted and did without, the notice that said so."""
     error: BaseException | None = None
-
-
-@dataclass(frozen=True)
-class Arithmetic:
-    """The state of torch that decides how a result is rounded."""
-
-    threads: int
-    dtype: torch.dtype = field(default_factory=torch.get_default_dtype)
-    flush: bool = field(default_factory=lambda: sys.float_info.min / 2 == 0)
-
-    def apply(self) -> None:
-        torch.set_num_threads(self.threads)
-        torch.set_default_dtype(self.dtype)
-        if self.flush:
-            flush_denormals()
-        else:
-            torch.set_flush_denormal(False)
-
-    @contextmanager
-    def applied(self) -> Iterator[None]:
-        before = Arithmetic(torch.get_num_threads())
-        if before != self:
-            self.apply()
-        try:
-            yield
-        finally:
-            if before != self:
-                before.apply()
 
 
 def run(experiment: Experiment, point: Point, arithmetic: Arithmetic, portable: bool) -> Outcome:

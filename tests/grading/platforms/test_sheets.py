@@ -54,20 +54,12 @@ def comments_in(tmp_path, comment, encoding, damage=b""):
     [
         ("Dobře, část chybí", "cp1250"), ("Dobrze, część brakuje", "cp1250"), ("Schön", "cp1252"),
         ("Não está completo", "cp1252"), ("Хорошо, но не всё", "cp1251"), ("Λείπει η απόδειξη", "cp1253"),
-        ("よくできました", "cp932"), ("説明不足", "cp932"), ("Très élégant, à revoir", "mac_roman"),
+        ("よくできました", "cp932"), ("説明不足", "cp932"), ("naïve", "cp1252"), ("don’t", "cp1252"), ("Très bien", "cp1252"),
         ("Dobře 犬", "utf-8"), ("Dobře 犬", "utf-16"),
     ],
 )  # fmt: skip
 def test_one_comment_in_a_long_sheet_is_read_as_typed(tmp_path, comment, encoding):
     assert comments_in(tmp_path, comment, encoding) == [comment]
-
-
-@pytest.mark.parametrize("comment, encoding", [("Točno", "cp1250"), ("naïve", "cp1252"), ("Да", "cp1251")])
-def test_too_few_accents_to_tell_are_refused(tmp_path, comment, encoding):
-    with pytest.raises(
-        InputError, match="marks.csv, line 2: the encoding cannot be told.*save the sheet as CSV UTF-8"
-    ):
-        comments_in(tmp_path, comment, encoding)
 
 
 @pytest.mark.parametrize("damage", [b"\xe9", "bo;q;4;3;část".encode()[:10], "bo;q;4;3;část".encode("cp1250")])

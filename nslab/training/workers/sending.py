@@ -1,60 +1,42 @@
-"""Sending an experiment to another process, and bringing a run's outcome back."""
+"""Packing the user's code and data for another process."""
 
 import functools
 import io
 import pickle
 import sys
-import threading
-import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
 import cloudpickle
+import torch
+from torch import Tensor
 
-from nslab.cluster import require_same_software
-from nslab.errors import InputError, NslabError
-from nslab.library import Software, software
+from nslab.errors import NslabError
 from nslab.training.identity.code import is_own
 from nslab.training.identity.values import SHARED_GENERATORS
-from nslab.training.sweeps.runs import Arithmetic, Experiment, Outcome, Point, RunFailed, describe_error, run
 
 _CachedFunction = type(functools.cache(len))
 
-_turn = threading.Lock()  # a process has one set of generators, so a worker's threads take turns
+
+class Unsendable(NslabError):
+    """Some work would not be the same in another process. The message says why."""
 
 
-def pack(experiment: Experiment, points: list[Point], arithmetic: Arithmetic) -> bytes:
-    """A sweep for `run_packed`. The user's own code travels whole, as it is now in this process."""
+def pack(value: Any) -> bytes:
+    """For `pickle.loads`. The user's own code travels whole, as it is now in this process."""
     modules = _own_modules()
     buffer = io.BytesIO()
     try:
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
-        _Pickler(buffer).dump((experiment, points, arithmetic))
+        _Pickler(buffer).dump(value)
     except (pickle.PicklingError, TypeError, ValueError, RuntimeError) as error:
-        raise InputError(
-            f"the experiment reads something that cannot be sent to a worker ({error}); make it inside the experiment"
-        ) from None
+        raise Unsendable(str(error)) from None
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
     return buffer.getvalue()
-
-
-def run_packed(packed: bytes, index: int, senders: Software) -> Outcome:
-    """What a worker does. Each run gets a new copy of the experiment and its globals."""
-    require_same_software(senders, software())
-    with _turn:
-        try:
-            experiment, points, arithmetic = pickle.loads(packed)
-        except Exception as error:
-            raise NslabError(
-                f"a worker cannot load the experiment ({error}); give it the same Python and packages as here"
-            ) from None
-        outcome = run(experiment, points[index], arithmetic, portable=True)
-    return outcome if outcome.error is None else Outcome(error=_sendable(outcome.error))
 
 
 def _own_modules() -> list[ModuleType]:
@@ -68,17 +50,27 @@ def _own_modules() -> list[ModuleType]:
     return modules
 
 
-def _sendable(error: BaseException) -> BaseException:
-    sent: BaseException = RunFailed(describe_error(error))
-    with suppress(Exception):
-        sent = pickle.loads(pickle.dumps(error))
-    frames = traceback.format_tb(error.__traceback__)[1:]
-    sent.add_note("on the worker:\n" + "".join(frames).rstrip())
-    return sent
+class _Memory:
+    """The storage under some tensors. It is sent once, and they share it again when they arrive."""
+
+    def __init__(self, storage: torch.UntypedStorage) -> None:
+        self._bytes = torch.empty(0, dtype=torch.uint8, device="cpu").set_(storage)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _storage, (self._bytes.numpy(),)
 
 
 class _Pickler(cloudpickle.Pickler):
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self._memories: dict[int, _Memory] = {}
+
     def reducer_override(self, value: Any) -> Any:
+        if _is_plain_tensor(value):  # torch would send all of a large tensor with each slice of it
+            storage = value.untyped_storage()
+            memory = self._memories.setdefault(storage.data_ptr(), _Memory(storage))
+            layout = (value.storage_offset(), tuple(value.shape), value.stride())
+            return _tensor, (memory, value.dtype, layout, value.requires_grad)
         for index, generator in enumerate(SHARED_GENERATORS):
             if value is generator:  # after `from random import choice`, a copy would miss the run's seed
                 return _shared_generator, (index,)
@@ -87,6 +79,22 @@ class _Pickler(cloudpickle.Pickler):
         if isinstance(value, functools.cached_property):  # it holds a lock before Python 3.12
             return functools.cached_property, (value.func,), {"attrname": value.attrname}
         return super().reducer_override(value)
+
+
+def _is_plain_tensor(value: Any) -> bool:
+    if type(value) is not Tensor or not value.is_cpu or value.layout != torch.strided or vars(value):
+        return False
+    is_special = value.is_quantized or value.is_nested or value.is_conj() or value.is_neg()
+    return not is_special and value.numel() > 0
+
+
+def _storage(content: Any) -> torch.UntypedStorage:
+    """A copy, since the rounding of a product can depend on how torch aligns its memory."""
+    return torch.tensor(content, device="cpu").untyped_storage()
+
+
+def _tensor(storage: torch.UntypedStorage, dtype: torch.dtype, layout: Any, requires_grad: bool) -> Tensor:
+    return torch.empty(0, dtype=dtype, device="cpu").set_(storage, *layout).requires_grad_(requires_grad)
 
 
 def _shared_generator(index: int) -> Any:
