@@ -42,7 +42,12 @@ def use_drive(wanted: bool) -> None:
 
 
 def advise_on_profile(profile: str, device: str, description: str) -> None:
-    """Offer `full` where there is a GPU, and warn of it where there is none. `device` is a torch device's type."""
+    """Offer `full` where there is a GPU, and warn of it where there is none. `device` is a torch device's type.
+
+    If the lab is on the CPU because no card works, say so first.
+    """
+    if device == "cpu":
+        _explain_unused_card()
     if device != "cpu" and profile == "laptop":
         cards.card(
             "note",
@@ -51,9 +56,27 @@ def advise_on_profile(profile: str, device: str, description: str) -> None:
             "Allow an hour or more. The text describes the smaller run.",
         )
     elif device == "cpu" and profile == "full":
-        remedy = "Choose a GPU under Runtime > Change runtime type, or set" if on_colab() else "Set"
         cards.card(
             "warning",
             "The full profile is for a GPU.",
-            f'On this CPU it may take many hours. {remedy} PROFILE = "laptop" above.',
+            f'On this CPU it may take many hours. {_remedy_for_full()} PROFILE = "laptop" above.',
         )
+
+
+def _explain_unused_card() -> None:
+    from nslab.training.device import card_faults, requested_device
+
+    faults = [] if requested_device() else card_faults()
+    if faults:
+        cards.card("note", "Running on the CPU.", f"There is a GPU, but {faults[0]}")
+
+
+def _remedy_for_full() -> str:
+    """The start of a sentence that ends by naming a setting."""
+    import torch
+
+    if on_colab():
+        return "Choose a GPU under Runtime > Change runtime type, or set"
+    if torch.backends.mps.is_available():
+        return "To try Apple's GPU, start Jupyter with NSLAB_DEVICE=mps. Otherwise set"
+    return "Set"

@@ -97,16 +97,26 @@ def _device() -> Diagnosis:
     import torch
 
     from nslab.training import describe_device, pick_device
+    from nslab.training.device import card_faults, requested_device
 
     try:
         device = pick_device()
         torch.ones(2, device=device).sum().item()
     except (NslabError, RuntimeError) as error:
         return Diagnosis("device", str(error).splitlines()[0], "set NSLAB_DEVICE=cpu")
+    state = describe_device(device)
+    faults = [] if requested_device() else card_faults()
+    for fault in faults:
+        state += f"; {fault.cause}"
+    if faults and device.type == "cpu":
+        remedy = f"to use the card, {faults[0].remedy}; to do without it, set NSLAB_DEVICE=cpu"
+        return Diagnosis("device", state, remedy)
     if shutil.which("nvidia-smi") and not torch.cuda.is_available():
-        state = f"{describe_device(device)}; NVIDIA's tools are here, but this torch cannot use a GPU"
-        return Diagnosis("device", f"{state} (for the full profile, install a CUDA build of torch)")
-    return Diagnosis("device", describe_device(device))
+        state += "; NVIDIA's tools are here, but this torch cannot use a GPU"
+        state += " (for the full profile, install a CUDA build of torch)"
+    if torch.backends.mps.is_available() and device.type != "mps":
+        state += "; Apple's GPU is used only with NSLAB_DEVICE=mps (`nslab doctor --bench` compares the two)"
+    return Diagnosis("device", state)
 
 
 def _notebooks() -> Diagnosis:
