@@ -164,8 +164,17 @@ def fetch_data(
 
 
 @app.command()
-def doctor() -> None:
+def doctor(
+    bench: Annotated[
+        bool, typer.Option("--bench", help="Instead, time each device and check it against the CPU.")
+    ] = False,
+) -> None:
     """Check the installation, and say how to mend it."""
+    if bench:
+        from nslab.course.student.bench import print_report
+
+        raise typer.Exit(0 if print_report() else 1)
+
     from nslab.course.student.doctor import examine
 
     healthy = True

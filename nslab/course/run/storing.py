@@ -1,15 +1,13 @@
 """`nslab run --store`: keep a finished run in the course's notebook."""
 
 import os
-import platform
-import re
-from pathlib import Path
 from typing import Any
 
 from nslab.course.build.command import build, published_notebook, store_run
 from nslab.course.build.stored import current_runs
 from nslab.course.build.traces import TraceFailed, steady_trace
 from nslab.course.folder import Course
+from nslab.course.hardware import processor_name
 from nslab.course.run.execute import Execution
 from nslab.data import DataUnavailable
 from nslab.library import library_digest
@@ -44,8 +42,4 @@ def store(course: Course, name: str, execution: Execution, seed: int, traces: di
 def _machine() -> str:
     from nslab.training import describe_device, pick_device
 
-    cpuinfo = Path("/proc/cpuinfo")
-    details = cpuinfo.read_text(encoding="utf-8") if cpuinfo.exists() else ""
-    model = re.search(r"model name\s*: (.+)", details)
-    processor = model[1] if model else platform.processor() or platform.machine()
-    return f"{os.cpu_count()} cores of {processor} (device: {describe_device(pick_device())})"
+    return f"{os.cpu_count()} cores of {processor_name()} (device: {describe_device(pick_device())})"
