@@ -1,8 +1,9 @@
 """Without a GPU, find what would fail on one. Each source runs solved at `smoke`, on a pretend GPU.
 
-    python checks/devices.py [NAME...] [--data real]
+    python checks/devices.py [NAME...] [--data real] [--details]
 
 Each model also takes one step with `meta` as the default device, where a tensor made without `device=` fails.
+`--details` lists the lines that would make the host wait for the card, in the second step of each training.
 """
 
 import runpy
@@ -24,13 +25,38 @@ def attempt(source: Path, data: str) -> Report:
     gpu = PretendGPU(ROOT)
     _announce_gpu()
     trainings = _add_meta_step(gpu)
+    counted = _count_waits(gpu)
     sys.argv = [str(source), "--profile", "smoke", "--data", data]
     with gpu:
         namespace = runpy.run_path(str(source), run_name="__main__")
     device = namespace["lab"].device
     if device != CARD:
         return Report("not checked", [f"the lab chose {device}, and not the pretend GPU"])
-    return Report(f"{len(trainings)} models trained", gpu.faults)
+    summary = f"{len(trainings)} models trained"
+    if counted:
+        summary += f", {gpu.waits.total() / len(counted):.1f} waits a step"
+    waits = [f"{count / len(counted):6.2f} {line}" for line, count in gpu.waits.most_common()]
+    return Report(summary, gpu.faults, waits)
+
+
+def _count_waits(gpu: "PretendGPU") -> list[Any]:
+    """Count in each training's second step, since the first also sets things up. Returns the trainers counted."""
+    from nslab.training.trainer import Trainer
+
+    counted = []
+    step = Trainer.step
+
+    def counting_step(trainer: Any) -> None:
+        gpu.counts_waits = trainer.done == 1 and trainer.device.type == "cuda"
+        if gpu.counts_waits:
+            counted.append(trainer)
+        try:
+            step(trainer)
+        finally:
+            gpu.counts_waits = False
+
+    Trainer.step = counting_step
+    return counted
 
 
 def _announce_gpu() -> None:

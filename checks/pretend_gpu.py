@@ -3,14 +3,18 @@
 A tensor is "on the card" if its storage carries a mark, so a view is wherever its base is. This finds tensors
 on two devices in one operation, NumPy or matplotlib given a tensor from the card, and a CPU generator
 drawing on the card. It says nothing about memory, speed, rounding, or what happens inside a backward pass.
+
+It can also count the operations that would make the host wait for the card.
 """
 
 import traceback
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import torch
+from pretend_waits import reason_to_wait
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
@@ -30,6 +34,7 @@ _TAKE_A_TENSOR_FROM_ANYWHERE = {
 }
 _RECURRENT = {"lstm", "gru", "rnn_tanh", "rnn_relu"}
 _MOVING = {"to", "cpu", "cuda", "type_as"}
+_COPYING = {"tensor", "as_tensor", "asarray"}
 _ATTRIBUTES_ON_CARD = {"device": CARD, "is_cuda": True, "is_cpu": False}
 
 
@@ -105,6 +110,8 @@ class PretendGPU(TorchFunctionMode):
         super().__init__()
         self.root = root
         self.faults: list[str] = []
+        self.counts_waits = False
+        self.waits: Counter[str] = Counter()
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: tuple[Any, ...] = (), kwargs: Any = None
@@ -118,13 +125,18 @@ class PretendGPU(TorchFunctionMode):
         if func is torch.device or name == "_parse_to":
             return func(*args, **kwargs)
         if name in _MOVING:
-            return _move(name, args[0], list(args[1:]), kwargs)
+            moved = _move(name, args[0], list(args[1:]), kwargs)
+            if on_card(moved) != on_card(args[0]) and not kwargs.get("non_blocking"):
+                self._wait("a copy to the card" if on_card(moved) else "a copy to the host")
+            return moved
         if kwargs.get("device") is not None and torch.device(kwargs["device"]).type != "meta":
             return self._make(func, args, kwargs)
         given = list(_tensors_in([args, list(kwargs.values())]))
         if not any(map(on_card, given)):
             return func(*args, **kwargs)
         self._inspect(name, args, kwargs, given)
+        if self.counts_waits:
+            self._wait(reason_to_wait(name, args, kwargs, on_card))
         result = func(*args, **kwargs)
         _mark_on_card(_results_on_card(name, args, result))
         return result
@@ -136,6 +148,9 @@ class PretendGPU(TorchFunctionMode):
             self._inspect_generator(func.__name__, kwargs)
         made = func(*args, **kwargs | {"device": CPU})
         original = args[0] if args else None  # `as_tensor` may return it
+        already_there = isinstance(original, Tensor) and on_card(original)
+        if to_card and func.__name__ in _COPYING and not already_there:
+            self._wait("a copy to the card")
         return _placed(made, original, to_card)
 
     def _inspect(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], given: list[Tensor]) -> None:
@@ -165,13 +180,25 @@ class PretendGPU(TorchFunctionMode):
     def _fault(self, what: str) -> None:
         self.blame(traceback.extract_stack(), what)
 
+    def _wait(self, why: str) -> None:
+        if not why or not self.counts_waits:
+            return
+        stack = traceback.extract_stack()
+        # Clipping asks C++ where the gradients are, hears "on the CPU", and makes copies that CUDA would not.
+        if not any(frame.filename == torch.nn.utils.clip_grad.__file__ for frame in stack):
+            self.waits[f"{self._place(stack)}: {why}"] += 1
+
     def blame(self, stack: traceback.StackSummary, what: str) -> None:
-        """Record a fault, once, against the innermost line of the course or its library."""
+        """Record a fault, once."""
+        fault = f"{self._place(stack)}: {what}"
+        if fault not in self.faults:
+            self.faults.append(fault)
+
+    def _place(self, stack: traceback.StackSummary) -> str:
+        """The innermost line of the course or its library."""
         place = "outside the course"
         for frame in stack:
             path = Path(frame.filename)
             if path.is_relative_to(self.root / "solutions") or path.is_relative_to(self.root / "nslab"):
                 place = f"{path.relative_to(self.root)}:{frame.lineno}"
-        fault = f"{place}: {what}"
-        if fault not in self.faults:
-            self.faults.append(fault)
+        return place

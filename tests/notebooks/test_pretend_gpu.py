@@ -51,3 +51,30 @@ def test_a_fault_is_found(code, fault):
 )
 def test_sound_code_is_allowed(code):
     assert faults(code) == ""
+
+
+@pytest.mark.parametrize(
+    ("code", "why"),
+    [
+        ("x.sum().item()", "item reads"),
+        ("assert x.all()", "bool reads"),
+        ("x.cpu()", "to the host"),
+        ("here.to(CARD)", "to the card"),
+        ("torch.tensor([1], device=CARD)", "to the card"),
+        ("x[x > 0]", "mask"),
+        ("x[[0, 1]]", "index is copied"),
+        ("x[:, here[0].long()]", "index is copied"),
+        ("x[x.argmax()]", "index is read"),
+        ("x.nonzero()", "size"),
+        ("x[0].repeat_interleave(x[1].long())", "size"),
+        ("x.to(CARD).exp()[x[0].long()].repeat_interleave(2); torch.zeros(2, device=CARD)", None),
+        ("x[x > 0] = 0; x[0, 1:]; torch.where(x > 0, x, 0); here.sum().item()", None),
+        ("x.requires_grad_().exp().sum().backward(); nn.utils.clip_grad_norm_([x], 1, foreach=True)", None),
+    ],
+)
+def test_waits_for_the_card_are_counted(code, why):
+    with PretendGPU(ROOT) as gpu:
+        names = NAMES | {"x": torch.ones(2, 3, device=CARD), "here": torch.ones(2, 3)}
+        gpu.counts_waits = True
+        exec(code, names)
+    assert [why in line for line in gpu.waits.elements()] == ([True] if why else [])
