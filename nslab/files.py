@@ -21,6 +21,7 @@ MAX_TEXT_BYTES = 512 * 2**20
 
 _GZIP_START = b"\x1f\x8b"
 _PLAIN_LINE = re.compile(rb"(?<=\n)[\t\r -~]*\n")
+_CONTROL_CODE = re.compile("[\x80-\x9f]")
 # chardet takes many a short Windows-1252 sheet for one of these: "Émile" becomes "èmile", and "Zoë" "Zoė".
 _LOOKALIKE_ENCODINGS = ["hp-roman8", "macroman", "maclatin2", "maccyrillic", "windows-1257", "iso8859-4"]
 
@@ -107,7 +108,8 @@ def decode_text(raw: bytes, path: StrPath) -> str:
         raise InputError(f"{path}: marked as {marked_as.upper()}, but damaged or cut short; copy it again")
     if "\0" in text:
         raise InputError(f"{path}: a binary file, or UTF-16 with no byte-order mark; save it as UTF-8 text")
-    is_undecodable = bool(text) and decoded.contains_replacement_characters
+    is_bad_guess = not encoding.startswith("utf") and _CONTROL_CODE.search(text)
+    is_undecodable = bool(text) and (decoded.contains_replacement_characters or is_bad_guess)
     if is_undecodable or not encoding.startswith("utf"):
         _refuse_damaged_utf8(raw, path)
     if is_undecodable:

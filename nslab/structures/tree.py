@@ -77,7 +77,16 @@ class Tree:
 
     def leaves(self) -> list[str]:
         """The words, left to right."""
-        return [node for node in self.events() if isinstance(node, str)]
+        words = []
+        pending: list[Tree | str] = [self]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, str):
+                words.append(node)
+            else:
+                pending += node.children
+        words.reverse()  # they were met from the right
+        return words
 
     def is_tag(self) -> bool:
         """Whether the node's only child is a word, so that its label is a part of speech."""

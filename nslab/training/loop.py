@@ -125,6 +125,8 @@ def train_to_the_end(
         if keeper:
             keeper.save(files)
 
+    if not trainer.finished:
+        trainer.optimizer.zero_grad()  # which makes it, before the files that it imports could count as read
     with files_read(watch=keeper is not None) as files, first_interrupt_deferred() as interrupt:
         next_report = time.monotonic() + REPORT_SECONDS
         next_save = time.monotonic() + SAVE_SECONDS

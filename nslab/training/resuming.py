@@ -92,7 +92,8 @@ class CheckpointKeeper:
         trainer = self.trainer
         trainer.model.load_state_dict(saved.weights)
         restore_attributes(trainer.model, saved.attributes, saved.attribute_tensors)
-        trainer.optimizer.load_state_dict(trainer.optimizer.state_dict() | {"state": saved.optimizer})
+        if saved.optimizer:
+            trainer.optimizer.load_state_dict(trainer.optimizer.state_dict() | {"state": saved.optimizer})
         if saved.scaler:
             trainer.scaler.load_state_dict(saved.scaler)
         trainer.done = len(saved.losses)

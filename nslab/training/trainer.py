@@ -1,6 +1,7 @@
 """One step of training. It is a function of the seed and its own number, so a run can resume exactly."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Generic, Literal, TypeVar
 
 import torch
@@ -39,17 +40,18 @@ class Trainer(Generic[Model]):
         self.device = device
         self.half = half_precision(device)
         self.weights = list(model.parameters())
-        self.optimizer = torch.optim.AdamW(
-            self.weights,
-            settings.lr,
-            weight_decay=settings.weight_decay,
-            fused=device.type in ("cpu", "cuda"),
-        )
         scaled = settings.mixed_precision and self.half == torch.float16
         self.scaler = torch.amp.GradScaler(device.type, enabled=scaled)
         self.losses = torch.zeros(settings.steps, device=device)  # read rarely, so that a GPU need not wait
         self.done = 0
         self.phase: Literal["between steps", "loss", "update"] = "between steps"
+
+    @cached_property
+    def optimizer(self) -> torch.optim.AdamW:
+        """The first one takes seconds to import, which a model that is only loaded does not need."""
+        settings = self.settings
+        fused = self.device.type in ("cpu", "cuda")
+        return torch.optim.AdamW(self.weights, settings.lr, weight_decay=settings.weight_decay, fused=fused)
 
     @property
     def finished(self) -> bool:

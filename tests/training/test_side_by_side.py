@@ -18,6 +18,7 @@ from nslab.lab import Lab, expect
 from nslab.training.workers import pool
 from nslab.training.workers.sending import pack
 from tests.support.experiments import notebook
+from tests.support.files import ROOT
 
 pytestmark = pytest.mark.xdist_group("workers")
 
@@ -198,7 +199,7 @@ def uses_lab(model, x):
     plans = [lab.plan(name, book.Net, book.BATCHES, book.uses_lab, steps=5) for name in "ab"]
     models = lab.train_all(plans)
     printed = capsys.readouterr().out
-    assert not steps_here and printed.count("from the loss") == 2 and "b: 5 steps in" in printed
+    assert not steps_here and printed.count("from the loss") == 2 and printed.count("b: 5 steps in") == 1
     assert printed.count("Using the folded solution for half") == 1
     alone = lab.train("a", book.Net, book.BATCHES, book.uses_lab, steps=5, fresh=True)
     torch.testing.assert_close(models["a"].state_dict(), alone.state_dict(), rtol=0, atol=0)
@@ -292,3 +293,13 @@ def test_mistakes_in_the_call_are_named(monkeypatch):
     with pytest.raises(InputError, match="NSLAB_WORKERS must be"):
         training.fit_all(plans)
     assert training.fit_all([], workers=2) == {}
+
+
+@pytest.mark.slow
+def test_a_real_lab_trains_on_workers_from_its_kernel(tmp_path, nslab, monkeypatch):
+    monkeypatch.setenv("NSLAB_WORKERS", "2")
+    status, printed = nslab("run", "01b", "--profile", "smoke", "--out", tmp_path, "--course", ROOT)
+    result = (tmp_path / "01b_scan.ipynb").read_text(encoding="utf-8")
+    assert status == 0, printed
+    assert "lab.start_workers()" in result and "Transformer, length: 2 steps in" in result
+    assert "models train in turn" not in result and "stderr" not in result

@@ -1,5 +1,6 @@
 """Files of trees in brackets, the format of the Penn Treebank."""
 
+import gc
 import re
 from collections.abc import Collection, Iterable
 
@@ -18,10 +19,15 @@ def read_trees(path: StrPath) -> list[Tree]:
     becomes a non-breaking one.
     """
     text = read_text(path)
+    was_collecting = gc.isenabled()
+    gc.disable()  # trees have no cycles, and looking for some among all these new nodes takes as long as parsing
     try:
         return _trees(text)
     except InputError as error:
         raise InputError(f"{path}, {error}") from None
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _trees(text: str) -> list[Tree]:

@@ -64,7 +64,14 @@ class LiveCurve(_LiveDisplay):
 class LiveCurves(_LiveDisplay):
     """A callback for `training.fit_all`: a small picture of each model's progress, all in one."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._drawn: list[Progress] = []
+
     def __call__(self, progress: list["Progress"]) -> None:
+        if progress == self._drawn:
+            return
+        self._drawn = progress
         done = sum(len(each.losses) for each in progress)
         total = sum(each.steps for each in progress)
         self._update(draw_all_progress(progress), f"{len(progress)} models", done, total)

@@ -54,12 +54,17 @@ def comments_in(tmp_path, comment, encoding, damage=b""):
     [
         ("Dobře, část chybí", "cp1250"), ("Dobrze, część brakuje", "cp1250"), ("Schön", "cp1252"),
         ("Não está completo", "cp1252"), ("Хорошо, но не всё", "cp1251"), ("Λείπει η απόδειξη", "cp1253"),
-        ("よくできました", "cp932"), ("説明不足", "cp932"), ("naïve", "cp1252"), ("don’t", "cp1252"), ("Très bien", "cp1252"),
+        ("よくできました", "cp932"), ("naïve", "cp1252"), ("don’t", "cp1252"), ("Très bien", "cp1252"),
         ("Dobře 犬", "utf-8"), ("Dobře 犬", "utf-16"),
     ],
 )  # fmt: skip
 def test_one_comment_in_a_long_sheet_is_read_as_typed(tmp_path, comment, encoding):
     assert comments_in(tmp_path, comment, encoding) == [comment]
+
+
+def test_a_guess_that_gives_control_codes_is_refused(tmp_path):
+    with pytest.raises(InputError, match="not text in any known encoding"):
+        comments_in(tmp_path, "説明不足", "cp932")
 
 
 @pytest.mark.parametrize("damage", [b"\xe9", "bo;q;4;3;část".encode()[:10], "bo;q;4;3;část".encode("cp1250")])
