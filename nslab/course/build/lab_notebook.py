@@ -154,9 +154,14 @@ def _assign_ids(cells: list[Cell]) -> None:
         cell["id"] = stem if seen[stem] == 1 else f"{stem}-{seen[stem]}"
 
 
+def prose_id(text: str) -> str:
+    """The grader knows by it that a cell is as it was handed out, even in an earlier version of an assignment."""
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
 def _id_stem(cell: Cell) -> str:
     if cell["cell_type"] == "markdown":
-        return hashlib.sha256(cell["source"].encode()).hexdigest()[:8]
+        return prose_id(cell["source"])
     if cell["metadata"].get("tags") in (["parameters"], ["setup"]):
         return cell["metadata"]["tags"][0]
     return code_digest(cell["source"])[:8]

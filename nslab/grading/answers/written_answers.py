@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from nslab.course.build.assignment_notebook import NO_ANSWER, answer_id
+from nslab.course.build.lab_notebook import prose_id
 from nslab.course.source.points import SourceQuestion
 from nslab.grading.answers.blocks import Block, cell_blocks, is_reproducible, lasting_part, output_blocks
 from nslab.grading.answers.cells import SubmittedCell
@@ -55,7 +56,8 @@ class WrittenAnswer:
 
 def written_answers(cells: list[SubmittedCell], spec: AssignmentSpec) -> dict[str, WrittenAnswer]:
     """By question. Students answer in the answer cell, in the question's, in new cells, and under another question."""
-    handout = Handout(spec.handout_cells)
+    unedited = [cell.source for cell in cells if cell.cell_id.partition("-")[0] == prose_id(cell.source)]
+    handout = Handout(spec.handout_cells + unedited)
     places = {question: _places(question, cells, spec, handout) for question in spec.questions}
     taken = {index for indices in places.values() for index in indices}
     others = [cell for index, cell in enumerate(cells) if index not in taken]

@@ -161,3 +161,12 @@ def test_a_mark_that_the_assignment_has_outgrown_is_kept_and_flagged(term, sourc
     term.run()
     term.run()
     assert said in term.notes("ada_11") and to_look_at(term) == ["ada_11"]
+
+
+def test_prose_that_the_instructor_rewrites_later_is_not_taken_for_the_students(term, source):
+    term.upload({ADA: Work(source), BO: Work(source).write("question_1", NO_ESSAY)})
+    term.run("--marks", term.sheet("a.csv", "ada_11,question_1,4"))
+    edit(source, "Three exercises of three points each", "Three small exercises")
+    edit(source, '"double", points=2', '"double", points=3')  # the total is in the cell after the answer
+    term.run()
+    assert term.grades() == {"ada_11": ("14", "graded"), "bo_12": ("10", "graded")}
