@@ -108,6 +108,28 @@ def test_long_sentences_agree_with_double_precision(backend, spread):
 
 
 @backends
+@pytest.mark.parametrize("spread", [0.01, 1, 30, 10_000])
+def test_many_labels_agree_with_double_precision(backend, spread):
+    torch.manual_seed(0)
+    scores = spread * torch.randn(5, 13, 13, 30)
+    scores[torch.rand(scores.shape) < 0.2] = -torch.inf
+    scores[:, 2, 5] = -torch.inf
+    lengths = [12, 1, 7, 12, 3]
+    value, marginals = value_and_marginals(scores, lengths, backend)
+    exact, exact_marginals = value_and_marginals(scores.double(), lengths)
+    assert_close(value, exact.float(), rtol=1e-6, atol=0)
+    assert_close(marginals, exact_marginals.float(), rtol=0, atol=5e-5)
+    assert (marginals[scores == -torch.inf] == 0).all()
+
+
+@backends
+def test_a_labels_nan_is_not_hidden(backend):
+    scores = torch.zeros(2, 5, 5, 9)
+    scores[0, 1, 3, 4] = torch.nan
+    assert span_log_partition(scores, backend=backend).isnan().tolist() == [True, False]
+
+
+@backends
 @pytest.mark.parametrize("mask", [-1e9, -1e30, torch.finfo(torch.float32).min])
 def test_a_very_negative_score_acts_as_a_mask(backend, mask):
     torch.manual_seed(0)

@@ -22,7 +22,6 @@ from nslab.kernels.arguments import (
     require_floats,
     to_device,
 )
-from nslab.kernels.logspace import rescaled
 from nslab.kernels.spans import torch_backend
 
 BACKENDS = ("auto", "torch", "numba")
@@ -53,8 +52,7 @@ def span_viterbi(
     is_labelled = scores.ndim == 4
     span_scores = scores.detach()  # [b, i, j], once each span has its best label
     if is_labelled:
-        places, label_scores = _real_rows(scores, word_counts)
-        span_scores = _as_chart(label_scores.amax(1), places, scores.shape[:3])
+        span_scores = torch_backend.max_over_labels(scores, word_counts)
     _refuse_nan(span_scores, word_counts)
 
     sentences, starts, ends = implementation.viterbi(span_scores, word_counts).T
@@ -75,16 +73,13 @@ class _LogPartition(torch.autograd.Function):
         ctx: Any, scores: Tensor, lengths: np.ndarray, implementation: ModuleType, needs_marginals: bool
     ) -> Tensor:
         span_scores = scores.detach()
-        label_tensors = []
+        label_tensors: list[Tensor] = []
         if scores.ndim == 4:  # labels do not interact, so each span's can be summed out first
-            places, label_scores = _real_rows(scores, lengths)
-            label_weights, log_scale = rescaled(label_scores)  # [real spans, labels] and [real spans]
-            label_sums = label_weights.sum(1)
-            span_scores = _as_chart(label_sums.log() + log_scale, places, scores.shape[:3])
-            label_tensors = [places, label_weights, label_sums]
+            span_scores, label_tensors = implementation.sum_labels(span_scores, lengths)
         log_partition, marginals = implementation.inside_outside(span_scores, lengths, needs_marginals)
         ctx.save_for_backward(scores, marginals, *label_tensors)
         ctx.lengths = lengths
+        ctx.implementation = implementation
         return log_partition
 
     @staticmethod
@@ -93,12 +88,8 @@ class _LogPartition(torch.autograd.Function):
         if torch.is_grad_enabled():  # create_graph=True: the marginals must have gradients of their own
             return _differentiable_marginals(scores, ctx.lengths, upstream), None, None, None
         gradient = upstream[:, None, None] * marginals  # [b, i, j]
-        if label_tensors:  # a span's marginal is shared among its labels, in proportion to their weights
-            places, label_weights, label_sums = label_tensors
-            per_weight = gradient.flatten()[places] / label_sums.clamp(
-                min=1
-            )  # a sum is at least 1, or else 0
-            gradient = _as_chart(label_weights * per_weight[:, None], places, scores.shape)
+        if label_tensors:
+            gradient = ctx.implementation.share_among_labels(gradient, ctx.lengths, *label_tensors)
         return gradient, None, None, None
 
 
@@ -125,7 +116,7 @@ def _checked(scores: Tensor, lengths: Integers | None) -> tuple[Tensor, np.ndarr
 
 
 def _choose_backend(backend: str, scores: Tensor) -> ModuleType:
-    """The module whose `inside_outside` and `viterbi` will do the work."""
+    """The module that will do the work. Both have the same functions for that."""
     require_one_of("backend", backend, BACKENDS)
     compilable = scores.device.type == "cpu" and scores.dtype == torch.float32
     if backend == "numba" and not compilable:
@@ -148,17 +139,3 @@ def _refuse_nan(span_scores: Tensor, lengths: np.ndarray) -> None:
     is_real = real_spans(lengths, span_scores.shape[1])
     if is_nan[is_real].any():
         raise InputError("a span's score is NaN, so no tree is the best")
-
-
-def _real_rows(scores: Tensor, lengths: np.ndarray) -> tuple[Tensor, Tensor]:
-    """The flat places of the real spans, which are under half of the tensor, and their label scores."""
-    is_real = real_spans(lengths, scores.shape[1])
-    places = to_device(np.flatnonzero(is_real), scores.device)
-    return places, scores.flatten(0, 2).index_select(0, places)
-
-
-def _as_chart(rows: Tensor, places: Tensor, shape: torch.Size) -> Tensor:
-    """Undo `_real_rows`: a tensor of this shape, with the rows at their flat places and 0 elsewhere."""
-    flat = rows.new_zeros(shape[:3].numel(), *shape[3:])
-    flat.index_copy_(0, places, rows)
-    return flat.view(shape)

@@ -7,18 +7,15 @@ number as `mantissa * 2 ** exponent`, both float32. The exponent is a whole numb
 Sentences of similar length are taken a group at a time. In a group of g, span (i, i + width) of sentence s
 is at `chart[width, i * g + s]`, so the left parts of all the spans of one width are one contiguous run, and
 so are the right parts.
-
-The compiled functions stay in one file, because numba's cache notices a change only to a function's own file.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
+
+from nslab.kernels.compiling import compiled
 
 GROUP_SIZE = 16
 """Enough sentences to fill the vector lanes, and few enough for the charts to stay in the cache."""
@@ -27,7 +24,12 @@ GROUP_SIZE = 16
 _EXPONENT_BIAS = np.float32(127)
 _FRACTION_BITS = 23
 _NEGLIGIBLE_POWER = np.float32(-64)
-_LOWEST_PEAK = np.float32(-3e38)  # finite, so that it can be subtracted from -inf
+_NEGLIGIBLE_LOG = np.float32(-50)
+_LOWEST_PEAK = np.finfo(np.float32).min  # finite, so that it can be subtracted from -inf
+
+_LOG_2 = math.log(2)
+_LOG2_E = 1 / math.log(2)
+_TAYLOR_COEFFICIENTS = tuple(np.float32(1 / math.factorial(degree)) for degree in range(7, -1, -1))
 
 
 def inside_outside(
@@ -59,20 +61,31 @@ def viterbi(scores: Tensor, lengths: np.ndarray) -> np.ndarray:
     return rows.compress(is_filled, axis=0)
 
 
+def sum_labels(scores: Tensor, lengths: np.ndarray) -> tuple[Tensor, list[Tensor]]:
+    """The log of each span's sum over its labels, [b, i, j], and what `share_among_labels` will need."""
+    array = scores.contiguous().numpy()
+    span_count = (lengths * (lengths + 1) // 2).sum()
+    weights = np.empty((span_count, array.shape[3]), np.float32)
+    sums = np.empty(span_count, np.float32)
+    span_scores = np.zeros(array.shape[:3], np.float32)
+    _sum_labels(array, lengths, weights, sums, span_scores)
+    return torch.from_numpy(span_scores), [torch.from_numpy(weights), torch.from_numpy(sums)]
+
+
+def share_among_labels(gradient: Tensor, lengths: np.ndarray, weights: Tensor, sums: Tensor) -> Tensor:
+    """[b, i, j] to [b, i, j, label], in proportion to the labels' weights."""
+    shares = np.empty((*gradient.shape, weights.shape[1]), np.float32)
+    _share_among_labels(gradient.contiguous().numpy(), lengths, weights.numpy(), sums.numpy(), shares)
+    return torch.from_numpy(shares)
+
+
 def _groups(lengths: np.ndarray) -> list[np.ndarray]:
     """The numbers of the sentences in each group, longest first."""
     order = np.argsort(-lengths, kind="stable")
     return [order[start : start + GROUP_SIZE] for start in range(0, len(order), GROUP_SIZE)]
 
 
-def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    try:
-        return numba.njit(function, cache=True, nogil=True, error_model="numpy")
-    except RuntimeError:  # there is no folder that the cache could be written to
-        return numba.njit(function, nogil=True, error_model="numpy")
-
-
-@_compiled
+@compiled
 def _new_chart(scores: np.ndarray, lengths: np.ndarray, group: np.ndarray) -> np.ndarray:
     """The group's scores, laid out as [width, i * g + s]."""
     g = len(group)
@@ -85,47 +98,82 @@ def _new_chart(scores: np.ndarray, lengths: np.ndarray, group: np.ndarray) -> np
     return chart
 
 
-@_compiled
-def _max_over_splits(chart: np.ndarray, width: int, g: int, best: np.ndarray) -> None:
-    """Raise `best` to the largest sum of a left and a right part, for each span of the width."""
+@compiled
+def _max_over_splits(chart: np.ndarray, width: int, g: int, best: np.ndarray, spare: np.ndarray) -> None:
+    """Set `best` to the largest sum of a left and a right part, for each span of a width of 2 or more.
+
+    The maxima pass to and fro between two rows. In place they would compile to masked stores, which are
+    several times slower on some of AMD's processors.
+    """
+    before, after = (best, spare) if width % 2 else (spare, best)  # so that the last split writes to `best`
+    for span in range(len(best)):
+        before[span] = -np.inf
     for k in range(1, width):
         left = chart[k]
         right = chart[width - k, k * g :]
         for span in range(len(best)):
             both = left[span] + right[span]
-            best[span] = both if both > best[span] else best[span]
+            after[span] = both if both > before[span] else before[span]
+        before, after = after, before
 
 
-@_compiled
-def _split_weights(
+@compiled
+def _two_to_the(power: np.float32) -> np.float32:
+    """For a whole power below 128. A very negative one gives 0, and so does the NaN of -inf minus -inf."""
+    power = power if power > _NEGLIGIBLE_POWER else -_EXPONENT_BIAS  # which gives the bits of 0.0
+    biased_power = np.int32(power + _EXPONENT_BIAS)
+    return np.int32(biased_power << _FRACTION_BITS).view(np.float32)
+
+
+@compiled
+def _small_exp(x: np.float32) -> np.float32:
+    """exp(x) to float32's precision, if |x| <= log(2) / 2. Unlike the C library's, it can be vectorised."""
+    total = np.float32(0)
+    for coefficient in _TAYLOR_COEFFICIENTS:
+        total = total * x + coefficient
+    return total
+
+
+@compiled
+def _add_split(
     mantissas: np.ndarray,
     exponents: np.ndarray,
     width: int,
     k: int,
     g: int,
     peak: np.ndarray,
-    out: np.ndarray,
+    total: np.ndarray,
 ) -> None:
-    """Set `out` to left * right / 2 ** peak, for the split of each span after its first k words."""
+    """Add left * right / 2 ** peak to `total`, for the split of each span after its first k words."""
     left_mantissas = mantissas[k]
     left_exponents = exponents[k]
     right_mantissas = mantissas[width - k, k * g :]
     right_exponents = exponents[width - k, k * g :]
-    for span in range(len(out)):
+    for span in range(len(total)):
         power = left_exponents[span] + right_exponents[span] - peak[span]
-        power = power if power > _NEGLIGIBLE_POWER else -_EXPONENT_BIAS  # which gives the bits of 0.0
-        biased_power = np.int32(power + _EXPONENT_BIAS)
-        two_to_the_power = np.int32(biased_power << _FRACTION_BITS).view(np.float32)
-        out[span] = left_mantissas[span] * right_mantissas[span] * two_to_the_power
+        total[span] += left_mantissas[span] * right_mantissas[span] * _two_to_the(power)
 
 
-@_compiled
+@compiled
+def _finish_spans(mantissas: np.ndarray, exponents: np.ndarray, peak: np.ndarray, total: np.ndarray) -> None:
+    """Replace each score in `mantissas` by exp(score) * total * 2 ** peak, as a mantissa and an exponent."""
+    for span in range(len(total)):
+        power = mantissas[span] * _LOG2_E  # in float64, so that a large score keeps its fraction
+        whole = np.rint(power)
+        value = total[span] * _small_exp(np.float32((power - whole) * _LOG_2))
+        carry = np.float32(np.float32(value).view(np.int32) >> _FRACTION_BITS) - _EXPONENT_BIAS
+        is_zero = (power == -np.inf) | (total[span] == 0)
+        mantissas[span] = np.float32(0) if is_zero else value * _two_to_the(-carry)
+        exponents[span] = -np.inf if is_zero else peak[span] + whole + carry
+
+
+@compiled
 def _accumulate(into: np.ndarray, values: np.ndarray) -> None:
     for span in range(len(values)):
         into[span] += values[span]
 
 
-@_compiled
+@compiled
 def _inside(
     scores: np.ndarray, lengths: np.ndarray, group: np.ndarray, log_partition: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -139,33 +187,19 @@ def _inside(
     exponents = np.empty_like(mantissas)
     peaks = np.empty_like(mantissas)
     totals = np.zeros_like(mantissas)
-    scratch = np.empty(longest * g, np.float32)
+    spare = np.empty(longest * g, np.float32)
     for width in range(1, longest + 1):
         span_count = (longest - width + 1) * g
         peak = peaks[width, :span_count]
         total = totals[width, :span_count]
-        weights = scratch[:span_count]
         if width == 1:  # a word has no splits, and only its own score
             peak[:] = 0.0
             total[:] = 1.0
         else:
-            peak[:] = _LOWEST_PEAK
-        _max_over_splits(exponents, width, g, peak)
+            _max_over_splits(exponents, width, g, peak, spare)
         for k in range(1, width):
-            _split_weights(mantissas, exponents, width, k, g, peak, weights)
-            _accumulate(total, weights)
-
-        for span in range(span_count):  # multiply by exp(score), and move the powers of two into the exponent
-            power = mantissas[width, span] / math.log(2)
-            if power == -np.inf or total[span] == 0:
-                mantissas[width, span] = 0
-                exponents[width, span] = -np.inf
-            else:
-                whole = np.floor(power)
-                fraction = np.float32(power - whole)
-                mantissa, carry = math.frexp(total[span] * np.exp2(fraction))
-                mantissas[width, span] = mantissa
-                exponents[width, span] = peak[span] + whole + carry
+            _add_split(mantissas, exponents, width, k, g, peak, total)
+        _finish_spans(mantissas[width], exponents[width], peak, total)
 
     for s, sentence in enumerate(group):
         length = lengths[sentence]
@@ -173,7 +207,7 @@ def _inside(
     return mantissas, exponents, peaks, totals
 
 
-@_compiled
+@compiled
 def _outside(
     mantissas: np.ndarray,
     exponents: np.ndarray,
@@ -199,13 +233,20 @@ def _outside(
         for span in range(span_count):
             total = per_weight[span]
             per_weight[span] = chart[width, span] / total if total != 0 else 0
+        peak = peaks[width]
         handed_down = scratch[:span_count]
         for k in range(1, width):
-            _split_weights(mantissas, exponents, width, k, g, peaks[width], handed_down)
+            left_mantissas = mantissas[k]
+            left_exponents = exponents[k]
+            right_mantissas = mantissas[width - k, k * g :]
+            right_exponents = exponents[width - k, k * g :]
+            left_marginals = chart[k]
             for span in range(span_count):
-                handed_down[span] *= per_weight[span]
-            _accumulate(chart[k], handed_down)
-            _accumulate(chart[width - k, k * g :], handed_down)
+                power = left_exponents[span] + right_exponents[span] - peak[span]
+                weight = left_mantissas[span] * right_mantissas[span] * _two_to_the(power)
+                handed_down[span] = weight * per_weight[span]
+                left_marginals[span] += handed_down[span]
+            _accumulate(chart[width - k, k * g :], handed_down)  # apart, since the two parts may share a row
 
     for s, sentence in enumerate(group):
         for i in range(lengths[sentence]):
@@ -213,23 +254,23 @@ def _outside(
                 marginals[sentence, i, j] = chart[j - i, i * g + s]
 
 
-@_compiled
+@compiled
 def _best_scores(scores: np.ndarray, lengths: np.ndarray, group: np.ndarray) -> np.ndarray:
     """A chart with the score of the best subtree over each span."""
     g = len(group)
     longest = lengths[group[0]]
     chart = _new_chart(scores, lengths, group)
     scratch = np.empty(longest * g, np.float32)
+    spare = np.empty(longest * g, np.float32)
     for width in range(2, longest + 1):
         span_count = (longest - width + 1) * g
         best = scratch[:span_count]
-        best[:] = -np.inf
-        _max_over_splits(chart, width, g, best)
+        _max_over_splits(chart, width, g, best, spare)
         _accumulate(chart[width], best)
     return chart
 
 
-@_compiled
+@compiled
 def _read_trees(chart: np.ndarray, lengths: np.ndarray, group: np.ndarray, trees: np.ndarray) -> None:
     """Write a row (sentence, i, j) into trees[sentence] for each span of its best tree, parents first.
 
@@ -263,3 +304,56 @@ def _read_trees(chart: np.ndarray, lengths: np.ndarray, group: np.ndarray, trees
             ends[left_row] = split
             starts[right_row] = split
             ends[right_row] = j
+
+
+@compiled
+def _sum_labels(
+    scores: np.ndarray, lengths: np.ndarray, weights: np.ndarray, sums: np.ndarray, span_scores: np.ndarray
+) -> None:
+    """Fill in the last three. Each real span has a row of weights, of which the largest is 1, and their sum."""
+    label_count = scores.shape[3]
+    row = 0
+    for sentence, length in enumerate(lengths):
+        for i in range(length):
+            first_row = row
+            for j in range(i + 1, length + 1):
+                peak = _LOWEST_PEAK
+                for label in range(label_count):
+                    score = scores[sentence, i, j, label]
+                    peak = score if score > peak else peak
+                for label in range(label_count):
+                    weights[row, label] = scores[sentence, i, j, label] - peak
+                span_scores[sentence, i, j] = peak
+                row += 1
+
+            _exponentiate(weights[first_row:row].reshape(-1))  # one span has too few to fill the lanes
+            for offset in range(length - i):
+                total = np.float32(0)
+                for weight in weights[first_row + offset]:
+                    total += weight
+                sums[first_row + offset] = total
+                span_scores[sentence, i, i + 1 + offset] += np.log(total)
+
+
+@compiled
+def _exponentiate(logs: np.ndarray) -> None:
+    """In place, for logarithms that are not positive."""
+    for place in range(len(logs)):
+        x = _NEGLIGIBLE_LOG if logs[place] < _NEGLIGIBLE_LOG else logs[place]
+        whole = np.rint(x * np.float32(_LOG2_E))
+        logs[place] = _small_exp(x - whole * np.float32(_LOG_2)) * _two_to_the(whole)
+
+
+@compiled
+def _share_among_labels(
+    gradient: np.ndarray, lengths: np.ndarray, weights: np.ndarray, sums: np.ndarray, shares: np.ndarray
+) -> None:
+    row = 0
+    for sentence, length in enumerate(lengths):
+        for i in range(shares.shape[1]):
+            shares[sentence, i] = 0  # a start at a time, so that it is still in the cache below
+            for j in range(i + 1, length + 1):
+                per_weight = gradient[sentence, i, j] / sums[row] if sums[row] != 0 else np.float32(0)
+                for label in range(shares.shape[3]):
+                    shares[sentence, i, j, label] = per_weight * weights[row, label]
+                row += 1

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from nslab.kernels.arguments import real_spans, to_device
-from nslab.kernels.logspace import finite, log_sum
+from nslab.kernels.logspace import finite, log_sum, rescaled
 from nslab.kernels.views import parts_of, spans_of
 
 RootIndex = tuple[int, Tensor, Tensor]
@@ -43,6 +43,30 @@ def viterbi(scores: Tensor, lengths: np.ndarray) -> np.ndarray:
         spans_of(best_splits, width).copy_(best_split)
     has_tree = chart[roots] > -torch.inf
     return _read_trees(best_splits.cpu().numpy(), lengths, has_tree.cpu().numpy())
+
+
+def sum_labels(scores: Tensor, lengths: np.ndarray) -> tuple[Tensor, list[Tensor]]:
+    """The log of each span's sum over its labels, [b, i, j], and what `share_among_labels` will need."""
+    places, label_scores = _real_rows(scores, lengths)
+    weights, log_scale = rescaled(label_scores)  # [real spans, labels] and [real spans]
+    sums = weights.sum(1)
+    span_scores = _as_chart(sums.log() + log_scale, places, scores.shape[:3])
+    return span_scores, [places, weights, sums]
+
+
+def share_among_labels(
+    gradient: Tensor, lengths: np.ndarray, places: Tensor, weights: Tensor, sums: Tensor
+) -> Tensor:
+    """[b, i, j] to [b, i, j, label], in proportion to the labels' weights."""
+    per_weight = gradient.flatten()[places] / sums.clamp(min=1)  # a sum is at least 1, or else 0
+    shape = torch.Size([*gradient.shape, weights.shape[1]])
+    return _as_chart(weights * per_weight[:, None], places, shape)
+
+
+def max_over_labels(scores: Tensor, lengths: np.ndarray) -> Tensor:
+    """The score of each span's best label, [b, i, j]."""
+    places, label_scores = _real_rows(scores, lengths)
+    return _as_chart(label_scores.amax(1), places, scores.shape[:3])
 
 
 def differentiable_inside(scores: Tensor, lengths: np.ndarray) -> Tensor:
@@ -122,3 +146,17 @@ def _read_trees(best_splits: np.ndarray, lengths: np.ndarray, has_tree: np.ndarr
                 pending.append((k, j))
                 pending.append((i, k))
     return np.array(rows, dtype=np.int64).reshape(-1, 3)
+
+
+def _real_rows(scores: Tensor, lengths: np.ndarray) -> tuple[Tensor, Tensor]:
+    """The flat places of the real spans, which are under half of the tensor, and their label scores."""
+    is_real = real_spans(lengths, scores.shape[1])
+    places = to_device(np.flatnonzero(is_real), scores.device)
+    return places, scores.flatten(0, 2).index_select(0, places)
+
+
+def _as_chart(rows: Tensor, places: Tensor, shape: torch.Size) -> Tensor:
+    """Undo `_real_rows`: a tensor of this shape, with the rows at their flat places and 0 elsewhere."""
+    flat = rows.new_zeros(shape[:3].numel(), *shape[3:])
+    flat.index_copy_(0, places, rows)
+    return flat.view(shape)
