@@ -1,6 +1,5 @@
 """Treebank trees without the annotation that parsers are not asked to predict, and the way back."""
 
-import re
 from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -46,18 +45,12 @@ def normalize(tree: Tree, *, unwrap: Collection[str] = ()) -> Tree:
     A node labelled `""`, ROOT, TOP or one of `unwrap` goes if it holds just one phrase. Otherwise it stays,
     and `""` becomes TOP. Use `normalization` to keep the way back.
     """
-    return normalization(tree, unwrap=unwrap).tree
+    return _from_kept(_kept_events(tree, unwrap))
 
 
 def normalization(tree: Tree, *, unwrap: Collection[str] = ()) -> Normalization:
     """Do as `normalize` does, and keep a record: `.tree` is the result, and `.undo()` the original."""
-    if not isinstance(tree, Tree):
-        raise TypeError(f"expected a Tree; got a {type(tree).__name__}")
-    if isinstance(unwrap, str):
-        raise TypeError(f"the labels to unwrap go in a list: write [{unwrap!r}]")
     kept = _kept_events(tree, unwrap)
-    if not kept:
-        raise InputError(f"the tree has no words, apart from any traces: {str(tree)[:80]}")
     removed: list[tuple[int, FlatEvent]] = []
     relabelled = []
     for place, event in enumerate(tree.events()):
@@ -66,8 +59,11 @@ def normalization(tree: Tree, *, unwrap: Collection[str] = ()) -> Normalization:
             removed.append((place, written))
         elif isinstance(event, Tree) and kept[place] != written:
             relabelled.append((place, event.label))
-    normalized = from_flat(kept[place] for place in sorted(kept))
-    return Normalization(normalized, tuple(removed), tuple(relabelled))
+    return Normalization(_from_kept(kept), tuple(removed), tuple(relabelled))
+
+
+def _from_kept(kept: dict[int, FlatEvent]) -> Tree:
+    return from_flat([kept[place] for place in sorted(kept)])
 
 
 @dataclass(slots=True)
@@ -83,6 +79,10 @@ class _OpenNode:
 
 def _kept_events(tree: Tree, unwrap: Collection[str]) -> dict[int, FlatEvent]:
     """The brackets and words that stay, by their places among the tree's events."""
+    if not isinstance(tree, Tree):
+        raise TypeError(f"expected a Tree; got a {type(tree).__name__}")
+    if isinstance(unwrap, str):
+        raise TypeError(f"the labels to unwrap go in a list: write [{unwrap!r}]")
     kept: dict[int, FlatEvent] = {}
     opened = [_OpenNode(tree, -1)]  # stands above the root
     open_traces = 0
@@ -110,10 +110,12 @@ def _kept_events(tree: Tree, unwrap: Collection[str]) -> dict[int, FlatEvent]:
         elif not open_traces:
             kept[place] = event
             opened[-1].children += 1
+    if not kept:
+        raise InputError(f"the tree has no words, apart from any traces: {str(tree)[:80]}")
     return kept
 
 
 def base_label(label: str) -> str:
     """A label without its function tags and indices: NP-SBJ-1 and NP=2 are NP, but -LRB- is itself."""
-    base = re.split("[-=]", label, maxsplit=1)[0]
+    base = label.partition("-")[0].partition("=")[0]
     return base or label

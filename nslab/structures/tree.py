@@ -45,19 +45,24 @@ class Tree:
     def __init__(self, label: str, children: Iterable[Tree | str] = ()) -> None:
         if not isinstance(label, str):
             raise TypeError(f"a tree's label must be a string; got {label!r}")
-        if isinstance(children, str | Tree):
+        if isinstance(children, (str, Tree)):
             raise TypeError(f"a tree's children go in a list: write Tree({label!r}, [{children!r}])")
         children = tuple(children)
+        height = 1
         for child in children:
-            if not isinstance(child, str | Tree):
+            if isinstance(child, Tree):
+                if child.height >= height:
+                    height = child.height + 1
+            elif not isinstance(child, str):
                 raise TypeError(f"each child of {label!r} must be a Tree or a string; got {child!r}")
-        height = 1 + max((child.height for child in children if isinstance(child, Tree)), default=0)
         if height > MAX_DEPTH:
             raise InputError(f"the tree is deeper than the limit of {MAX_DEPTH} levels")
-        digest = hash(
-            (label, children)
-        )  # taken now, while the children's are at hand, so that nothing recurses
-        vars(self).update(label=label, children=children, height=height, _hash=digest)  # the class is frozen
+        # The class is frozen. `vars(self)` would give each node a dictionary for the garbage collector to visit.
+        set_field = object.__setattr__
+        set_field(self, "label", label)
+        set_field(self, "children", children)
+        set_field(self, "height", height)
+        set_field(self, "_hash", hash((label, children)))  # taken now, so that nothing recurses
 
     @staticmethod
     def from_string(text: str) -> Tree:
@@ -133,7 +138,7 @@ class Tree:
         return hash(self) == hash(other) and self._flat() == other._flat()
 
     def __hash__(self) -> int:
-        return vars(self)["_hash"]
+        return object.__getattribute__(self, "_hash")
 
     def __reduce__(self) -> tuple[Callable[..., Tree], tuple[Any, ...]]:
         return from_flat, (self._flat(),)

@@ -43,7 +43,12 @@ class DependencyState(NamedTuple):
 
     def dependents(self, head: int) -> list[int]:
         """The words attached to a head so far, left to right."""
-        return [word for word, its_head in enumerate(self.heads, 1) if its_head == head]
+        found = []
+        word = 0
+        for _ in range(self.heads.count(head)):  # a parser's features ask this of several words at each step
+            word = self.heads.index(head, word) + 1
+            found.append(word)
+        return found
 
 
 class DependencySystem(TransitionSystem[DependencyState, DependencyTree]):
