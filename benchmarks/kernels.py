@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import chart_work
+import grammar_work
 import stack_work
 import torch
 import tree_work
@@ -36,6 +37,8 @@ class Case:
         return self.make(device, batch, words)
 
 
+PLAIN_GRAMMAR = partial(grammar_work.best_parses, context=False)
+CONTEXT_GRAMMAR = partial(grammar_work.best_parses, context=True)
 PHRASE_TREES = partial(tree_work.child_sum, dependencies=False)
 DEPENDENCY_TREES = partial(tree_work.child_sum, dependencies=True)
 CASES = [
@@ -45,6 +48,8 @@ CASES = [
     Case("PCFG, 30 + 60 symbols", chart_work.pcfg, 4, 20, order=3),
     Case("PCFG, 30 + 60 symbols, larger", chart_work.pcfg, 16, 30),
     Case("PCFG, logits of deviation 40", partial(chart_work.pcfg, spread=40), 4, 20),
+    Case("treebank grammar", PLAIN_GRAMMAR, 50, 25, comparable=grammar_work.as_mappings),
+    Case("treebank grammar with context", CONTEXT_GRAMMAR, 50, 25, comparable=grammar_work.as_mappings),
     Case("CRF, 54 symbols, 1,600 rules", chart_work.crf, 32, 17, comparable=None),
     Case("child-sum Tree-LSTM, phrase trees", PHRASE_TREES, 64, 20, order=1),
     Case("child-sum Tree-LSTM, dependency trees", DEPENDENCY_TREES, 64, 20),

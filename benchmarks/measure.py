@@ -37,15 +37,17 @@ def peak_bytes(work: Work, device: torch.device) -> int | None:
 
 
 def _seconds_per_call(work: Work, device: torch.device) -> float:
+    """On the CPU this is the process's own time, which leaves out its waits for a busy core."""
+    clock = time.process_time if device.type == "cpu" else time.perf_counter
     _synchronize(device)
-    started = time.perf_counter()
+    started = clock()
     calls = 0
     elapsed = 0.0
     while elapsed < SHORTEST_TIMING:
         work()
         _synchronize(device)
         calls += 1
-        elapsed = time.perf_counter() - started
+        elapsed = clock() - started
     return elapsed / calls
 
 

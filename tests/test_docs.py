@@ -81,7 +81,8 @@ def run_checking_values(program):
 
 
 def example_case(section):
-    is_slow = any(call in EXAMPLES[section] for call in ("training.", "kernels.span", "load_pretrained"))
+    slow_calls = ("training.", "kernels.span", "kernels.sparse", "load_pretrained")
+    is_slow = any(call in EXAMPLES[section] for call in slow_calls)
     return pytest.param(section, marks=[pytest.mark.slow] if is_slow else [])
 
 

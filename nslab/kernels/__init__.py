@@ -3,6 +3,8 @@
 from nslab.kernels.pcfg.likelihood import pcfg_log_likelihood
 from nslab.kernels.pcfg.viterbi import pcfg_viterbi
 from nslab.kernels.spans.chart import span_log_partition, span_viterbi
+from nslab.kernels.sparse.grammar import SparseGrammar
+from nslab.kernels.sparse.viterbi import BestParse, sparse_viterbi
 from nslab.kernels.stack.rnn import stack_rnn
 from nslab.kernels.stack.steps import Stacks
 from nslab.kernels.trees.children import Children
@@ -10,8 +12,10 @@ from nslab.kernels.trees.fold import fold_binary, fold_down, fold_up
 from nslab.kernels.trees.forest import Forest
 
 __all__ = [
+    "BestParse",
     "Children",
     "Forest",
+    "SparseGrammar",
     "Stacks",
     "fold_binary",
     "fold_down",
@@ -20,5 +24,6 @@ __all__ = [
     "pcfg_viterbi",
     "span_log_partition",
     "span_viterbi",
+    "sparse_viterbi",
     "stack_rnn",
 ]
