@@ -100,9 +100,15 @@ def child_sum(
         h, _ = kernels.fold_up(forest, leaves, cell, x if dependencies else None)
         return with_gradients(h, *cell.parameters())
 
+    def by_kernel() -> list[Tensor]:
+        forest = kernels.Forest(trees.parents)
+        h, _ = kernels.child_sum_lstm(forest, x, cell.W_iou, cell.U_iou, cell.W_f, cell.U_f)
+        return with_gradients(h, *cell.parameters())
+
+    ours = {"nslab": by_nslab, "nslab, child_sum_lstm": by_kernel}
     treelstm = import_peer("treelstm")
     if treelstm is None:
-        return {"nslab": by_nslab}
+        return ours
     peer_cell = treelstm.TreeLSTM(size, size).to(device)
     peer_cell.load_state_dict(cell.state_dict())
     edges = np.array(sorted((parent, child) for child, parent in enumerate(trees.parents) if parent >= 0))
@@ -113,7 +119,7 @@ def child_sum(
         h, _ = peer_cell(x, *plan)
         return with_gradients(h, *peer_cell.parameters())
 
-    return {"nslab": by_nslab, "pytorch-tree-lstm": by_peer}
+    return {**ours, "pytorch-tree-lstm": by_peer}
 
 
 def binary(device: torch.device, batch: int, words: int, size: int = 150) -> dict[str, Work]:

@@ -7,6 +7,7 @@ from nslab.kernels.sparse.grammar import SparseGrammar
 from nslab.kernels.sparse.viterbi import BestParse, sparse_viterbi
 from nslab.kernels.stack.rnn import stack_rnn
 from nslab.kernels.stack.steps import Stacks
+from nslab.kernels.trees.child_sum import child_sum_lstm
 from nslab.kernels.trees.children import Children
 from nslab.kernels.trees.fold import fold_binary, fold_down, fold_up
 from nslab.kernels.trees.forest import Forest
@@ -17,6 +18,7 @@ __all__ = [
     "Forest",
     "SparseGrammar",
     "Stacks",
+    "child_sum_lstm",
     "fold_binary",
     "fold_down",
     "fold_up",

@@ -6,26 +6,13 @@ from collections import namedtuple
 import pytest
 import torch
 from hypothesis import given
-from hypothesis import strategies as st
 
 from nslab.errors import InputError
 from nslab.kernels import Forest, fold_binary, fold_down, fold_up
 from nslab.structures import Tree
-from tests.support.folds import assert_same_with_gradients, ordered_sum, slow_ordered_sum
+from tests.support.folds import assert_same_with_gradients, forests, ordered_sum, slow_ordered_sum
 
 Pair = namedtuple("Pair", "vector matrix")
-
-
-@st.composite
-def forests(draw):
-    """Any shape, with the nodes in any order."""
-    size = draw(st.integers(1, 14))
-    names = draw(st.permutations(range(size)))
-    parents = [-1] * size
-    for made, name in enumerate(names):
-        above = draw(st.integers(-1, made - 1))
-        parents[name] = names[above] if above >= 0 else -1
-    return parents
 
 
 @given(forests())

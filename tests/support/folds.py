@@ -1,7 +1,20 @@
 """What the tests of tree folds and of stack RNNs share."""
 
 import torch
+from hypothesis import strategies as st
 from torch.testing import assert_close
+
+
+@st.composite
+def forests(draw):
+    """Any shape, with the nodes in any order."""
+    size = draw(st.integers(1, 14))
+    names = draw(st.permutations(range(size)))
+    parents = [-1] * size
+    for made, name in enumerate(names):
+        above = draw(st.integers(-1, made - 1))
+        parents[name] = names[above] if above >= 0 else -1
+    return parents
 
 
 def assert_same_with_gradients(obtained, expected, inputs):

@@ -68,14 +68,11 @@ class Forest:
     @cached_property
     def heights(self) -> np.ndarray:
         """The longest path from each node down to a leaf."""
-        parents = self.parents.tolist()
-        heights = [0] * (len(self) + 1)  # the spare one at the end stands for the roots' parent, -1
-        deepest_first = np.argsort(-self.depths).tolist()
-        for node in deepest_first:
-            parent = parents[node]
-            if heights[parent] <= heights[node]:
-                heights[parent] = heights[node] + 1
-        return np.array(heights[:-1], dtype=np.int64)
+        heights = np.zeros(len(self), dtype=np.int64)
+        by_depth = np.split(np.argsort(self.depths), np.bincount(self.depths).cumsum())
+        for nodes in reversed(by_depth[1:]):  # every level below the roots
+            np.maximum.at(heights, self.parents[nodes], heights[nodes] + 1)
+        return heights
 
     @cached_property
     def ranks(self) -> np.ndarray:
@@ -93,6 +90,8 @@ def _depths(parents: np.ndarray) -> np.ndarray:
     ancestors = np.append(parents, -1)  # the spare one at the end stands for the roots' parent, -1
     depths = (ancestors >= 0).astype(np.int64)
     for _ in range(len(parents).bit_length()):
+        if ancestors.max() < 0:
+            break
         depths = depths + depths[ancestors]
         ancestors = ancestors[ancestors]
     if (ancestors >= 0).any():
