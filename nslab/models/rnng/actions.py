@@ -63,6 +63,11 @@ class ActionTable:
     def __len__(self) -> int:
         return len(self.actions)
 
+    @property
+    def opening_brackets(self) -> np.ndarray:
+        """The bracket that each action opens, or 0. The next id is that of the bracket which closes it."""
+        return np.array([0] * FIRST_LABEL + list(range(1, self.bracket_count, 2)))
+
     def word_id(self, word: str) -> int:
         return self.vocabulary.encode([word])[0]
 
@@ -88,6 +93,23 @@ class ActionTable:
             rows.append(mask_numbers[moves])
         masks = np.array([self._mask(moves) for moves in mask_numbers], dtype=bool)
         return masks.reshape(-1, len(self))[rows]
+
+    def legal_by_counts(
+        self, depths: np.ndarray, child_counts: np.ndarray, unread: np.ndarray | int
+    ) -> np.ndarray:
+        """`legal`, from each state's open phrases, the children of the innermost, and its unread words.
+
+        Where no phrase is open, a finished tree counts as one child.
+        """
+        may_go_on = self.system.generative | (unread > 0)
+        may_end = self.system.generative | (unread == 0)
+        is_finished = (depths == 0) & (child_counts > 0)
+        may_open = may_go_on & ~is_finished & (depths < self.system.max_open)
+        legal = np.empty((len(depths), len(self)), dtype=bool)
+        legal[:, CLOSE] = (depths > 0) & (child_counts > 0) & ((depths > 1) | may_end)
+        legal[:, WORD] = (depths > 0) & may_go_on
+        legal[:, FIRST_LABEL:] = may_open[:, None]
+        return legal
 
     def effect(self, state: PhraseState, action: Action) -> tuple[int, int, int]:
         """The word and the bracket that an action brings to the neural stack, and how many items it pops."""
@@ -138,8 +160,7 @@ class ActionTable:
                 words.append(item)
         if state.buffer:
             words += state.buffer
-        start = PhraseState((), tuple(words))
-        return self._play(start, actions, then_empty_stack=False)
+        return self._play(words, actions, then_empty_stack=False)
 
     @cached_property
     def _remembered(self) -> dict[Tree, Derivation]:
@@ -149,31 +170,38 @@ class ActionTable:
     def _mask(self, moves: frozenset[str]) -> list[bool]:
         return [action.move in moves for action in self.actions]
 
-    def _number(self, action: Action) -> int:
-        if action.move == "NT":
-            return FIRST_LABEL + self.label_id(action.label)
-        return CLOSE if action.move == "REDUCE" else WORD
-
     def _derive_one(self, tree: Tree) -> Derivation:
         actions = self.system.oracle(tree)
-        start = self.system.start(tree.leaves())
-        return self._play(start, actions, then_empty_stack=True)
+        return self._play(tree.leaves(), actions, then_empty_stack=True)
 
-    def _play(self, state: PhraseState, actions: list[Action], *, then_empty_stack: bool) -> Derivation:
-        rows = []  # (word, bracket, pops, pushes, action, unread)
-        states = []
-        for action in actions:
-            word, bracket, pop_count = self.effect(state, action)
-            rows.append((word, bracket, pop_count, True, self._number(action), unread_count(state)))
-            states.append(state)
-            state = self.system.step(state, action)
+    def _play(self, words: list[str], actions: list[Action], *, then_empty_stack: bool) -> Derivation:
+        """Follow the actions with counts alone: `system.step` would build every phrase again."""
+        unread_ids = self.vocabulary.encode(words)[: len(words)][::-1]  # the next is last
+        labels: list[int] = []  # of each open phrase
+        child_counts = [0]  # outside all phrases, and then in each open one
+        rows = []  # (word, bracket, pops, action, and before it: unread, depth, children)
+        for move, label in actions:
+            before = (len(unread_ids), len(labels), child_counts[-1])
+            if move == "NT":
+                labels.append(self.label_id(label))
+                child_counts.append(0)
+                rows.append((PAD, 1 + 2 * labels[-1], 0, FIRST_LABEL + labels[-1], *before))
+            elif move == "REDUCE":
+                item_count = 1 + child_counts.pop()
+                child_counts[-1] += 1
+                rows.append((PAD, 2 + 2 * labels.pop(), item_count if self.composes else 0, CLOSE, *before))
+            else:
+                child_counts[-1] += 1
+                rows.append((unread_ids.pop(), 0, 0, WORD, *before))
         if then_empty_stack:
             items_left = 1 if self.composes else len(actions)
-            rows.append((PAD, 0, items_left, False, CLOSE, 0))
-            states.append(state)
-        words, brackets, pops, pushes, numbers, unread = np.array(rows, dtype=np.int64).reshape(-1, 6).T
-        tree_numbers = np.zeros_like(pops)
-        return Derivation(words, brackets, pops, pushes, numbers, unread, self.legal(states), tree_numbers)
+            rows.append((PAD, 0, items_left, CLOSE, 0, 0, 1))
+
+        columns = np.array(rows, dtype=np.int64).reshape(-1, 7).T
+        word_ids, brackets, pops, numbers, unread, depths, children = columns
+        pushes = (np.arange(len(rows)) < len(actions)).astype(np.int64)
+        legal = self.legal_by_counts(depths, children, unread)
+        return Derivation(word_ids, brackets, pops, pushes, numbers, unread, legal, np.zeros_like(pops))
 
 
 def unread_count(state: PhraseState) -> int:
