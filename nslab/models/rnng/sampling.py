@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nslab.data.vocabulary import PAD
 from nslab.errors import InputError
 from nslab.kernels.states import take
 from nslab.models.inference import evaluating
@@ -35,7 +36,7 @@ def sample_sentences(model: GenerativeRNNG, count: int, *, max_words: int = 100)
     """Draw `count` sentences with their trees, and give log p(x, y). One that passes `max_words` is left out."""
     require_model(model, GenerativeRNNG, "sample_sentences")
     require_positive(count=count, max_words=max_words)
-    return _decode(model, [()] * count, _draw, max_words=max_words)
+    return _decode(model, [()], _draw, copies=count, max_words=max_words)
 
 
 def sample_parses(
@@ -85,50 +86,63 @@ def _decode(
             batch = sentence_numbers[start : start + AT_ONCE]
             first = batch[0]
             last = batch[-1]
-            one_for_each_sentence = Hypotheses.start(model, sentences[first : last + 1])
-            hypotheses = one_for_each_sentence.select(batch - first)
-            trees += _finish(hypotheses, choose, temperature, max_words)
+            hypotheses = Hypotheses.start(model, sentences[first : last + 1])
+            trees += _finish(hypotheses, batch - first, choose, temperature, max_words)
     return trees
 
 
-def _finish(hypotheses: Hypotheses, choose: Choose, temperature: float, max_words: float) -> list[ScoredTree]:
-    """The tree that each hypothesis ends in, in order. One that passes `max_words` is left out."""
-    system = hypotheses.model.system
-    scores = np.zeros(len(hypotheses))
-    word_counts = np.zeros(len(hypotheses), dtype=np.int64)
-    live = np.arange(len(hypotheses))  # the first place of each hypothesis that is still going
+def _finish(
+    hypotheses: Hypotheses, rows: np.ndarray, choose: Choose, temperature: float, max_words: float
+) -> list[ScoredTree]:
+    """The tree of a derivation from each of these hypotheses, in order. One that passes `max_words` is left out.
+
+    Derivations share a hypothesis for as long as they choose alike, and a trained parser's mostly do.
+    """
+    model = hypotheses.model
+    scores = np.zeros(len(rows))
+    word_counts = np.zeros(len(rows), dtype=np.int64)
+    live = np.arange(len(rows))  # the first place of each derivation that is still going
     trees = {}
     while len(live):
-        actions, log_probs, is_word = _next_actions(hypotheses, choose, temperature)
-        hypotheses = hypotheses.step(actions)
+        numbers, word_ids, log_probs = _next_actions(hypotheses, rows, choose, temperature)
         scores[live] += log_probs
-        word_counts[live[is_word]] += 1
+        word_counts[live[numbers == WORD]] += 1
 
-        is_finished = np.array([state.depth == 0 for state in hypotheses.states])
-        for row in np.flatnonzero(is_finished):
-            trees[live[row]] = system.result(hypotheses.states[row])
-        continuing = np.flatnonzero(~is_finished & (word_counts[live] <= max_words))
-        hypotheses = hypotheses.select(continuing)
-        live = live[continuing]
+        sizes = (len(hypotheses), len(model.table), len(model.vocabulary))
+        choices = np.ravel_multi_index((rows, numbers, word_ids), sizes)
+        _, examples, next_rows = np.unique(choices, return_index=True, return_inverse=True)
+        actions = [_action(model, numbers[example], word_ids[example]) for example in examples]
+        hypotheses = hypotheses.select(rows[examples]).step(actions)
+
+        is_finished = np.array([state.depth == 0 for state in hypotheses.states])[next_rows]
+        for place, row in zip(live[is_finished], next_rows[is_finished]):
+            trees[place] = model.system.result(hypotheses.states[row])
+        continues = ~is_finished & (word_counts[live] <= max_words)
+        in_use, rows = np.unique(next_rows[continues], return_inverse=True)
+        hypotheses = hypotheses.select(in_use)
+        live = live[continues]
     return [ScoredTree(trees[place], float(scores[place])) for place in sorted(trees)]
 
 
 def _next_actions(
-    hypotheses: Hypotheses, choose: Choose, temperature: float
-) -> tuple[list[Action], np.ndarray, np.ndarray]:
-    """An action for each hypothesis, its log-probability, and whether it shifts or generates a word."""
+    hypotheses: Hypotheses, rows: np.ndarray, choose: Choose, temperature: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each row: an action's number, the id of the word that it generates or `PAD`, and their log-probability."""
     model = hypotheses.model
-    numbers, log_probs = _choose_with_scores(hypotheses.action_log_probs(temperature), choose)
-    actions = [model.table.actions[number] for number in numbers]
+    numbers, log_probs = _choose_with_scores(take(hypotheses.action_log_probs(temperature), rows), choose)
+    word_ids = np.full(len(rows), PAD)
     is_word = numbers == WORD
     if isinstance(model, GenerativeRNNG) and is_word.any():
-        rows = np.flatnonzero(is_word)
-        every_word = model.words(take(hypotheses.tops, rows))  # [rows, words]
-        word_ids, word_log_probs = _choose_with_scores(every_word, choose)
-        log_probs[rows] += word_log_probs
-        for row, word_id in zip(rows, word_ids):
-            actions[row] = Action("GEN", model.vocabulary.words[word_id])
-    return actions, log_probs, is_word
+        every_word = model.words(take(hypotheses.tops, rows[is_word]))  # [rows, words]
+        word_ids[is_word], word_log_probs = _choose_with_scores(every_word, choose)
+        log_probs[is_word] += word_log_probs
+    return numbers, word_ids, log_probs
+
+
+def _action(model: RNNG, number: int, word_id: int) -> Action:
+    if word_id == PAD:
+        return model.table.actions[number]
+    return Action("GEN", model.vocabulary.words[word_id])
 
 
 def _choose_with_scores(log_probs: Tensor, choose: Choose) -> tuple[np.ndarray, np.ndarray]:
