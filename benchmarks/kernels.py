@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import beam_work
 import chart_work
 import grammar_work
 import stack_work
@@ -41,6 +42,8 @@ PLAIN_GRAMMAR = partial(grammar_work.best_parses, context=False)
 CONTEXT_GRAMMAR = partial(grammar_work.best_parses, context=True)
 PHRASE_TREES = partial(tree_work.child_sum, dependencies=False)
 DEPENDENCY_TREES = partial(tree_work.child_sum, dependencies=True)
+WIDE_BEAM = partial(beam_work.search, beam=100, word_beam=10)
+NARROW_BEAM = partial(beam_work.search, beam=12, word_beam=4)
 CASES = [
     Case("span marginals", chart_work.marginals, 32, 40, order=3),
     Case("span marginals, 30 labels", partial(chart_work.marginals, labels=30), 32, 40),
@@ -55,6 +58,8 @@ CASES = [
     Case("child-sum Tree-LSTM, dependency trees", DEPENDENCY_TREES, 64, 20),
     Case("binary Tree-LSTM", tree_work.binary, 64, 20, comparable=None, order=1),
     Case("RNNG stack", stack_work.rnng, 32, 20, order=1),
+    Case("beam search, beams 100 and 10", WIDE_BEAM, 64, 25, comparable=beam_work.as_numbers),
+    Case("beam search, beams 12 and 4", NARROW_BEAM, 200, 15, comparable=beam_work.as_numbers),
 ]
 
 

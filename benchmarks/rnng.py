@@ -9,6 +9,7 @@ import argparse
 import math
 import random
 import time
+from pathlib import Path
 
 import torch
 
@@ -16,9 +17,25 @@ from nslab import data, models, training
 from nslab.structures import Tree, bracket_score, restore_tags, split_tags
 
 MAX_WORDS = 25
+DEFAULTS = {
+    "data": "real",
+    "device": "cpu",
+    "seed": 0,
+    "min-count": 3,
+    "size": 128,
+    "dropout": 0.2,
+    "epochs": 5,
+    "batch": 64,
+    "lr": 6e-3,
+    "sentences": 300,
+    "beam": 100,
+    "word-beam": 10,
+}
 
 
-def train(trees: list[Tree], options: argparse.Namespace) -> models.GenerativeRNNG:
+def train(
+    trees: list[Tree], options: argparse.Namespace, checkpoints: Path | None = None
+) -> models.GenerativeRNNG:
     vocabulary = data.SpellingVocabulary([tree.leaves() for tree in trees], options.min_count)
     labels = {node.label for tree in trees for node in tree.subtrees()}
     shuffler = random.Random(options.seed)
@@ -38,7 +55,7 @@ def train(trees: list[Tree], options: argparse.Namespace) -> models.GenerativeRN
         return -model.log_prob(batch).mean()
 
     settings = training.Settings(len(batches), lr=options.lr, seed=options.seed)
-    return training.fit(build, batches, loss, settings, device=options.device).model
+    return training.fit(build, batches, loss, settings, device=options.device, checkpoints=checkpoints).model
 
 
 def evaluate(model: models.GenerativeRNNG, gold: list[Tree], options: argparse.Namespace) -> None:
@@ -60,21 +77,7 @@ def evaluate(model: models.GenerativeRNNG, gold: list[Tree], options: argparse.N
 
 def argument_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    defaults = {
-        "data": "real",
-        "device": "cpu",
-        "seed": 0,
-        "min-count": 3,
-        "size": 128,
-        "dropout": 0.2,
-        "epochs": 5,
-        "batch": 64,
-        "lr": 6e-3,
-        "sentences": 300,
-        "beam": 100,
-        "word-beam": 10,
-    }
-    for name, default in defaults.items():
+    for name, default in DEFAULTS.items():
         parser.add_argument(f"--{name}", type=type(default), default=default, help=f"default: {default}")
     return parser
 
