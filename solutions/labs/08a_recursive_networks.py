@@ -70,7 +70,7 @@ positive = np.array([tree.label > "2" for tree in polar])
 
 
 def words_of(tree: Tree) -> Tokens:
-    return tuple(word.lower() for word in tree.leaves())
+    return tuple(map(str.lower, tree.leaves()))
 
 
 phrases = {words_of(node): int(node.label) for tree in train for node in tree.subtrees()}
