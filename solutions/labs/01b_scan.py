@@ -565,7 +565,7 @@ viz.Prompt(lambda text: respond(text, trained["LSTM", "simple"]), "jump opposite
 #
 # ## The two hard splits
 #
-# The other two models learned their training sets just as well, to judge by their losses. Now test them.
+# The other two models also brought their training loss close to zero. Now we test them.
 
 # %%
 for split in ["add_jump", "length"]:
