@@ -41,6 +41,8 @@ class Job:
     name: str
     tests: list[JobTest]
     seed: int
+    is_shown: bool
+    """Whether its failures may reach the feedback."""
     token: str = field(default_factory=secrets.token_hex)
 
     def to_line(self) -> bytes:

@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
+from nslab.errors import NslabError
 from nslab.grading.answers.statements import statements_of
 from nslab.grading.sandbox.known_wrong import broken_comparisons, non_answer
 from nslab.grading.sandbox.protocol import MAX_REPLY_TEXT, Job, JobTest, json_line
@@ -73,6 +74,8 @@ class Session:
         }
         """The tests that fail a non-answer while no student code has run. That is any test of a result."""
         self._seal = Seal(self._judges_modules, self._trusted)
+        if any(broken_comparisons()):  # this also loads what they need, once for all the forks
+            raise NslabError("a wrong value passes for a right one, before any student's code has run")
 
     def reset(self) -> None:
         self._load()
@@ -171,15 +174,16 @@ class Session:
         if replaced or not passed:
             return replaced
         broken = list(dict.fromkeys(broken_comparisons()))
-        for test in passed:
-            if test.function in self._demanding and self._passes_non_answer(test.function, test.hidden):
+        demanding = [test for test in passed if test.function in self._demanding]
+        for test in demanding[-1:]:  # they all have the same judge
+            if self._passes_non_answer(test.function, test.hidden):
                 broken.append(test.function)
         return broken
 
     def _is_seeded(self, job: Job, test: JobTest, reply: dict[str, Any]) -> bool:
         """Whether another seed gives the answer another case to fail on, so that showing this one is safe."""
         details = reply.get("details", {})
-        if not test.hidden or "expected" not in details:
+        if not (job.is_shown and test.hidden and "expected" in details):
             return False
         other = self._run_test(test.function, test.hidden, job.name, job.seed + 1)
         return _case(other.get("details", {})) != _case(details)

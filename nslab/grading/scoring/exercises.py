@@ -51,12 +51,17 @@ class _Scorer:
         answer = self.code.answer(exercise)
         if not answer.candidate_programs:
             return _outcome_without_code(exercise, answer)
-        tried: list[Trial] = []
-        for program in answer.candidate_programs:
-            tried.append(self.trials.run(exercise, program))
-            if tried[-1].is_perfect:
+        first, *others = answer.candidate_programs
+        best = self.trials.run(exercise, first)
+        tried = [best]
+        for program in others:
+            if best.is_perfect:
                 break
-        best = max(tried, key=lambda trial: trial.score)
+            # To do better, it must pass a test that has failed. Most do not, and need not take the rest.
+            tried.append(self.trials.run(exercise, program, only=best.failed_tests))
+            if tried[-1].has_a_pass:
+                tried.append(self.trials.run(exercise, program))
+                best = max(best, tried[-1], key=lambda trial: trial.score)
         outcome = Outcome(
             [best.verdicts[test] for test in exercise.tests],
             best.score,

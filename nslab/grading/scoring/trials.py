@@ -52,7 +52,15 @@ class Trial:
 
     @property
     def is_perfect(self) -> bool:
-        return all(verdict.status == PASSED for verdict in self.verdicts.values())
+        return not self.failed_tests
+
+    @property
+    def has_a_pass(self) -> bool:
+        return len(self.failed_tests) < len(self.verdicts)
+
+    @property
+    def failed_tests(self) -> list[SourceTest]:
+        return [test for test, verdict in self.verdicts.items() if verdict.status != PASSED]
 
 
 class Trials:
@@ -63,21 +71,28 @@ class Trials:
         self._seed = seed
         self._abandoned: dict[Statement, Stopped] = {}
 
-    def run(self, exercise: ExerciseSpec, program: Program) -> Trial:
-        """What hangs or kills its process is left behind, and the rest goes on in a new one."""
+    def run(self, exercise: ExerciseSpec, program: Program, only: list[SourceTest] | None = None) -> Trial:
+        """What hangs or kills its process is left behind, and the rest goes on in a new one.
+
+        A trial of `only` some tests is never shown, so it does not find out which failures are safe to show.
+        """
         trial = Trial(exercise, program)
-        while len(trial.verdicts) < len(exercise.tests):
-            self._run_job(trial, [test for test in exercise.tests if test not in trial.verdicts])
+        tests = [test for test in exercise.tests if only is None or test in only]
+        while len(trial.verdicts) < len(tests):
+            waiting = [test for test in tests if test not in trial.verdicts]
+            self._run_job(trial, waiting, is_shown=only is None)
         if trial.tampered:
-            trial.verdicts = dict.fromkeys(exercise.tests, UNTRUSTED)
+            trial.verdicts = dict.fromkeys(tests, UNTRUSTED)
             self._runner.start_afresh()
         return trial
 
-    def _run_job(self, trial: Trial, tests: list[SourceTest]) -> None:
+    def _run_job(self, trial: Trial, tests: list[SourceTest], *, is_shown: bool) -> None:
         """Settle all the tests in one process; or else the one test or statement that stopped it."""
         statements = self._worth_running(trial)
         job_tests = [JobTest(test.function, test.hidden) for test in tests]
-        job = Job([statement.code for statement in statements], trial.exercise.name, job_tests, self._seed)
+        job = Job(
+            [statement.code for statement in statements], trial.exercise.name, job_tests, self._seed, is_shown
+        )
         verdicts: dict[SourceTest, Verdict] = {}
         running: Statement | None = None
         audited = False
