@@ -13,8 +13,8 @@ _HEAD = """\
 
 `nslab build` writes this page from the runs stored in the notebooks, so do not edit it. Each run was made by
 `nslab run NAME --store --seed N`: the `laptop` profile, from an empty checkpoint cache. Time includes starting the
-kernel, and memory is the peak resident size of the kernel and its workers. Accuracies are percentages. After each published figure, the
-brackets say whose it is and how their experiment differs.
+kernel, and memory is the peak resident size of the kernel and its workers. Accuracies are percentages. After each
+published figure, the brackets say whose it is and how their experiment differs.
 """
 
 

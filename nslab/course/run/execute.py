@@ -17,7 +17,7 @@ from nslab.lab.records import FINDING_MIME, SUMMARY_MIME
 NOT_CHECKED = "not checked"
 
 _CHECKED_NAME = re.compile(r"""^@lab\.check\(["'](\w+)["']""", re.M)
-_LAB_SETTINGS = re.compile(r"\bProfile (\w+), data (\w+), seed (\d+), on ")
+_LAB_SETTINGS = re.compile(r"\bProfile (\w+), data (\w+), seed (\d+), on (.+)\.")
 """What a `Lab` displays when it is made."""
 
 
@@ -59,9 +59,16 @@ class Execution:
         """The parameters that each `Lab` in the notebook was really made with."""
         settings: list[dict[str, str | int]] = []
         for lines in displayed(self.notebook, "text/plain"):
-            for profile, data, seed in _LAB_SETTINGS.findall("".join(lines)):
+            for profile, data, seed, _ in _LAB_SETTINGS.findall("".join(lines)):
                 settings.append({"PROFILE": profile, "DATA": data, "SEED": int(seed)})
         return settings
+
+    @property
+    def device(self) -> str:
+        """As the notebook's own `Lab` described it."""
+        text = "\n".join("".join(lines) for lines in displayed(self.notebook, "text/plain"))
+        settings = _LAB_SETTINGS.search(text)
+        return settings[4] if settings else "unknown"
 
 
 def execute(

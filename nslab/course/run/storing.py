@@ -32,14 +32,9 @@ def traces_to_store(course: Course, name: str) -> dict[str, Any]:
 
 def store(course: Course, name: str, execution: Execution, seed: int, traces: dict[str, Any]) -> None:
     source = course.sources()[name]
-    measures = {"seconds": round(execution.seconds, 1), "peak_mb": execution.peak_mb, "machine": _machine()}
+    machine = f"{os.cpu_count()} cores of {processor_name()} (device: {execution.device})"
+    measures = {"seconds": round(execution.seconds, 1), "peak_mb": execution.peak_mb, "machine": machine}
     store_run(course, source, execution.notebook, seed, measures | traces)
     what = "the findings" if seed else "the outputs"
     print(f"  stored {what} in {course.notebook_path(source)}", flush=True)
     build(course)
-
-
-def _machine() -> str:
-    from nslab.training import describe_device, pick_device
-
-    return f"{os.cpu_count()} cores of {processor_name()} (device: {describe_device(pick_device())})"
