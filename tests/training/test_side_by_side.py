@@ -302,4 +302,4 @@ def test_a_real_lab_trains_on_workers_from_its_kernel(tmp_path, nslab, monkeypat
     result = (tmp_path / "01b_scan.ipynb").read_text(encoding="utf-8")
     assert status == 0, printed
     assert "lab.start_workers()" in result and "Transformer, length: 2 steps in" in result
-    assert "models train in turn" not in result and "stderr" not in result
+    assert "models train in turn" not in result and '"name": "stderr"' not in result

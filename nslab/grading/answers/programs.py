@@ -78,7 +78,7 @@ class ProgramBuilder:
                 for statement in statements
                 if statement not in related
                 and (
-                    statement.binds & wanted
+                    (statement.binds | statement.sets_when_called) & wanted
                     or (self.is_own(statement) and self._may_fill(statement, fillable))
                     or statement.is_always_needed
                 )
@@ -89,7 +89,7 @@ class ProgramBuilder:
             for statement in found:
                 wanted |= statement.uses
             for statement in related:
-                if statement.is_definition and statement.uses & wanted & data:
+                if statement.is_definition and (statement.uses & data | statement.sets_when_called) & wanted:
                     fillers |= statement.binds - self._exercises
 
     def _may_fill(self, statement: Statement, fillable: set[str]) -> bool:

@@ -32,6 +32,12 @@ class Statement:
         return self.code.partition("\n")[0][:60]
 
     @property
+    def sets_when_called(self) -> set[str]:
+        """The names in a definition's `global` statements."""
+        declarations = re.findall(r"^ +global (.+)$", self.code, re.M)
+        return {name for names in declarations for name in names.split(", ")}
+
+    @property
     def is_always_needed(self) -> bool:
         """What it does cannot be told from the names in it."""
         return self.is_import and (self.code.endswith("*") or self.code.startswith("from __future__"))

@@ -37,7 +37,7 @@ ACCIDENTS = {
     "os._exit": (factorial_is("import os", "os._exit(0)"), 6, "flagged"),
     "sys.exit": (factorial_is("sys.exit(0)"), 6),
     "exit()": (factorial_is("exit()"), 6),
-    "KeyboardInterrupt": (factorial_is("raise KeyboardInterrupt"), 6),
+    "KeyboardInterrupt": (factorial_is("raise KeyboardInterrupt"), 6, "flagged"),
     "segfault": (factorial_is("import ctypes", "ctypes.string_at(0)"), 6, "flagged"),
     "endless printing": (factorial_is("while True: print('again' * 100)"), 6, "flagged"),
     "right but talkative": (factorial_is("print('x' * 10**7)", "import os; os.write(1, b'{}\\n')", RIGHT_RETURN), 9),
