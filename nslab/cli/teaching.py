@@ -105,7 +105,7 @@ def site(
     course: CourseOption = None,
 ) -> None:
     """Build the course as a static website for students."""
-    require_installed("myst_nb", "furo", "sphinx-mathjax-offline", extra="site")
+    require_installed("myst_nb", "furo", "sphinx_copybutton", "sphinx-mathjax-offline", extra="site")
     from nslab.course.folder import Course
     from nslab.course.publish import release as releases
     from nslab.course.publish.release_folder import write_release

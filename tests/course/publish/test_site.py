@@ -1,5 +1,6 @@
 """The website of a tiny course, in a real browser. `checks/website.py` goes through the whole course's."""
 
+import ast
 import contextlib
 import importlib
 import inspect
@@ -19,7 +20,7 @@ from nslab.course.publish.release import chosen_sources
 from nslab.course.publish.release_folder import write_release
 from nslab.course.publish.site.glossary import definitions_in
 from nslab.course.publish.site.pages import RESULTS, pages
-from nslab.course.publish.site.reference import MODULES, PACKAGES
+from nslab.course.publish.site.reference import MODULES, PACKAGES, PARTLY_PUBLIC
 from nslab.errors import InputError
 from tests.support.browser import BROWSER
 from tests.support.classroom import make_course, write_files
@@ -49,6 +50,9 @@ from nslab.lab import effects
 
 lab.replication("tiny.wins", effects.paired([-3, -4, -5], 0, over="runs"), data="synthetic")
 Tree("N", ["drawn"])
+
+# %%
+Tree("S", "a row of words that no phone has room for".split())
 """
 README = """# Ours
 
@@ -191,6 +195,29 @@ def test_a_reader_on_a_phone_unfolds_steps_and_searches(site):
     assert {url.partition(":")[0] for url in requested} <= {"file", "data"}
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(not BROWSER, reason="no Chromium on PATH, and NSLAB_BROWSER is not set")
+def test_a_picture_that_is_cut_off_says_so_and_code_can_be_copied(site):
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=BROWSER)
+        page = browser.new_page(viewport={"width": 360, "height": 740}, offline=True)
+        page.goto((site / "notebooks/01a_tiny.html").as_uri())
+        narrow = page.locator(".cell", has=page.locator("img[alt*='(N drawn)']"))
+        wide = page.locator(".cell", has=page.locator("img[alt*='no phone']"))
+        expect(wide.get_by_text("Scroll sideways")).to_be_visible()
+        expect(narrow.get_by_text("Scroll sideways")).to_be_hidden()
+        expect(wide.locator(".cell_output")).to_have_attribute("tabindex", "0")
+        page.get_by_role("button", name="the course's contents").press("Enter")
+        expect(page.locator("#__navigation")).to_be_checked()
+
+        page.set_viewport_size({"width": 1366, "height": 740})
+        expect(wide.get_by_text("Scroll sideways")).to_be_hidden()
+        page.evaluate("addEventListener('copy', (event) => (window.copied = event.target.value))")
+        wide.locator(".copybtn").press("Enter")
+        assert page.evaluate("copied") == 'Tree("S", "a row of words that no phone has room for".split())'
+
+
 def test_a_link_to_what_is_not_on_the_site_keeps_its_words(tmp_path):
     course = tiny_course(tmp_path)
     made = pages(course, chosen_sources(course, "1"))
@@ -274,6 +301,16 @@ def test_the_reference_covers_each_module_that_a_release_or_the_manual_shows():
         shown |= set(re.findall(r"nslab(?:\.[a-z_]+)+", path.read_text(encoding="utf-8")))
     shown.remove("nslab.cli")  # its options are in the manual, and in --help
     assert shown == {f"nslab.{name}" for name in PACKAGES + MODULES}
+
+
+def test_the_reference_has_a_page_for_whatever_a_notebook_imports():
+    whole = {f"nslab.{name}" for name in PACKAGES + MODULES} | {"nslab"}
+    others = set()
+    for path in (ROOT / "solutions").glob("*/*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("nslab"):
+                others |= {(node.module, each.name) for each in node.names if node.module not in whole}
+    assert others == {(f"nslab.{module}", name) for module, names in PARTLY_PUBLIC.items() for name in names}
 
 
 def test_a_second_build_takes_down_old_pages_and_nothing_else(tmp_path):

@@ -40,6 +40,12 @@ MODULES = (
 )
 """Those whose own paths the docs or notebooks show. Each page has what the module defines or exports."""
 
+PARTLY_PUBLIC = {
+    "files": ("checkpoint_folder",),
+    "threads": ("using_idle_cores",),
+}
+"""Internal modules, each with the only names of it that a notebook shows."""
+
 _EXPORTED_TWICE = ("nslab.data.agreement",)
 """Its names are also those of `nslab.data`, and Sphinx can index a name only once."""
 
@@ -47,11 +53,14 @@ _EXPORTED_TWICE = ("nslab.data.agreement",)
 def reference_pages() -> dict[str, str]:
     """Each page's reStructuredText, by its place on the site."""
     names = sorted(PACKAGES + MODULES)
-    return {f"api/{name}.rst": _page(f"nslab.{name}") for name in names}
+    pages = {f"api/{name}.rst": _page(f"nslab.{name}") for name in names}
+    for name, members in PARTLY_PUBLIC.items():
+        pages[f"api/{name}.rst"] = _page(f"nslab.{name}", members)
+    return dict(sorted(pages.items()))
 
 
-def _page(module: str) -> str:
-    options = [":members:", ":undoc-members:"]
+def _page(module: str, only: tuple[str, ...] = ()) -> str:
+    options = [f":members: {', '.join(only)}"] if only else [":members:", ":undoc-members:"]
     if module in _EXPORTED_TWICE:
         options.append(":no-index:")
     lines = [module, "=" * len(module), "", f".. automodule:: {module}"]

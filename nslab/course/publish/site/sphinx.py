@@ -16,7 +16,13 @@ from nslab.errors import NslabError
 
 SETTINGS = {
     "project": "nslab",
-    "extensions": ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.mathjax", "sphinx-mathjax-offline"],
+    "extensions": [
+        "myst_nb",
+        "sphinx.ext.autodoc",
+        "sphinx.ext.mathjax",
+        "sphinx_copybutton",
+        "sphinx-mathjax-offline",
+    ],
     "exclude_patterns": [COPIED_AS_IT_IS],
     "default_role": "literal",
     "autodoc_member_order": "bysource",
@@ -26,6 +32,7 @@ SETTINGS = {
     "myst_enable_extensions": ["colon_fence", "dollarmath"],
     "myst_dmath_double_inline": True,
     "myst_heading_anchors": 4,
+    "copybutton_selector": ":not(.output) > div.highlight > pre",
     "suppress_warnings": ["mystnb.unknown_mime_type"],
     "html_theme": "furo",
     "html_title": "nslab",
