@@ -210,6 +210,14 @@ def test_a_small_finding_keeps_the_digits_that_tell_it_from_its_rival(value, sho
     assert Finding("k", "", value, None, "", True, "laptop", "real", 0).measured == shown
 
 
+@pytest.mark.parametrize(
+    ("value", "unit", "shown"),
+    [(4.0, "of 8 runs", "4 of 8 runs"), (-0.0, "examples", "0 examples"), (4.5, "steps", "4.5 steps")],
+)
+def test_a_count_has_no_decimal_point(value, unit, shown):
+    assert Finding("k", "", value, None, "", True, "laptop", "real", 0, unit).measured == shown
+
+
 @pytest.mark.parametrize("kind", [Lab, Assignment])
 def test_a_notebooks_check_on_the_meta_device_is_fair(cell, kind):
     cell.namespace.update(torch=torch, lab=kind("test"))

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from nslab.course.ipynb import displayed, read_notebook
+from nslab.course.source.python_code import only_calls
 from nslab.errors import InputError, NslabError
 from nslab.lab import Lab, effects
 from nslab.lab.records import REPLICATION_MIME
@@ -116,3 +117,23 @@ def test_the_scoreboard_shows_a_miss_and_a_seed_that_disagrees(course, nslab):
         "lab.claim",
         "lab.repli",
     ]
+
+    Path("solutions/labs/01b_other.py").write_text(Path("solutions/labs/01a_tiny.py").read_text())
+    assert nslab("run", "01b", "--store")[0] == 0
+    assert "Not counted" not in Path("README.md").read_text()
+    append_cell(course, "changed = True")
+    nslab("build")
+    assert "has changed after the stored run:** 01a." in Path("README.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("code", "folded"),
+    [
+        ("lab.finding(1)\nif gpt2:\n    lab.finding(2)\nelse:\n    lab.finding(3)", True),
+        ("if gpt2:\n    lab.finding(2)\nelse:\n    print(3)", False),
+        ("if gpt2:\n    score = 2\n    lab.finding(score)", False),
+        ("# nothing", False),
+    ],
+)
+def test_a_cell_of_findings_is_folded_even_if_some_depend_on_a_model(code, folded):
+    assert only_calls(code, ["lab.finding"]) is folded

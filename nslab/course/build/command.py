@@ -14,7 +14,7 @@ from nslab.course.build.lab_notebook import generate
 from nslab.course.build.links import linked
 from nslab.course.build.results import results_page
 from nslab.course.build.scoreboard import with_scoreboard
-from nslab.course.build.stored import current_runs, runs, with_outputs_of, with_run
+from nslab.course.build.stored import is_outdated, with_outputs_of, with_run
 from nslab.course.folder import Course, handouts
 from nslab.course.ipynb import Notebook, read_notebook, to_text
 from nslab.course.outline import outline
@@ -111,7 +111,7 @@ def _left_for_the_author(course: Course, notebooks: Mapping[str, Notebook]) -> l
     problems = []
     for place, notebook in notebooks.items():
         path = course.root / place
-        if "0" in runs(notebook) and "0" not in current_runs(notebook):
+        if is_outdated(notebook):
             problems.append(f"{path} has outputs from older code; run `nslab run {path.stem} --store`")
     for path, _ in handouts(course.root / "notebooks").values():
         if path.relative_to(course.root).as_posix() not in notebooks:

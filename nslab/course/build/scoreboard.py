@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from nslab.course.build.markdown import table_row
-from nslab.course.build.stored import current_runs
+from nslab.course.build.stored import current_runs, is_outdated
 from nslab.course.ipynb import Notebook, displayed
 from nslab.course.outline import week_label
 from nslab.lab.claims.replications import INCONCLUSIVE, NOT_REPRODUCED, REPRODUCED, Replication
@@ -110,9 +110,14 @@ def counts(rows: list[Row], notebooks: Mapping[str, Notebook]) -> str:
     verdicts = Counter(row.replication.verdict for row in rows)
     tally = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in _VERDICTS)
     labs = len({row.place for row in rows})
-    return (
+    text = (
         f"Papers' claims on seed 0: {tally}. They come from {labs} of the {len(notebooks)} labs and projects."
     )
+    outdated = [each["metadata"]["nslab"]["name"] for each in notebooks.values() if is_outdated(each)]
+    if outdated:
+        names = ", ".join(name.partition("_")[0] for name in outdated)
+        text += f" **Not counted, since the code has changed after the stored run:** {names}."
+    return text
 
 
 def _link(row: Row, way_to_the_top: str) -> str:

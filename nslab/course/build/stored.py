@@ -40,6 +40,11 @@ def current_runs(notebook: Notebook) -> dict[str, dict[str, Any]]:
     return {seed: run for seed, run in runs(notebook).items() if run["code"] == digest}
 
 
+def is_outdated(notebook: Notebook) -> bool:
+    """Whether the code has changed since the run whose outputs are stored."""
+    return "0" in runs(notebook) and "0" not in current_runs(notebook)
+
+
 def with_outputs_of(notebook: Notebook, other: Notebook) -> Notebook:
     """The notebook with the other's records, and its outputs for every cell whose code is the same."""
     notebook = copy.deepcopy(notebook)

@@ -90,12 +90,18 @@ def loads_data(code: str) -> bool:
 
 
 def only_calls(code: str, functions: Collection[str]) -> bool:
-    """Whether every statement is a call of one of these."""
+    """Whether every statement is a call of one of these, or an `if` around such calls."""
+
+    def is_such(statement: ast.stmt) -> bool:
+        match statement:
+            case ast.If(body=body, orelse=otherwise):
+                return all(map(is_such, body + otherwise))
+            case ast.Expr(value=ast.Call(func=function)):
+                return ast.unparse(function) in functions
+        return False
+
     statements = ast.parse(code).body
-    calls = [
-        each.value for each in statements if isinstance(each, ast.Expr) and isinstance(each.value, ast.Call)
-    ]
-    return 0 < len(calls) == len(statements) and all(ast.unparse(call.func) in functions for call in calls)
+    return bool(statements) and all(map(is_such, statements))
 
 
 class GlobalNames(NamedTuple):

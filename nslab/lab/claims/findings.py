@@ -35,6 +35,8 @@ class Finding:
     def measured(self) -> str:
         if self.unit in ("", "%") or self.unit.startswith("% "):
             return self._number + self.unit
+        if self.value == round(self.value):  # a count, as in "4 of 8 runs"
+            return f"{round(self.value)} {self.unit}"
         return f"{self._number} {self.unit}"
 
     @property
