@@ -1244,10 +1244,11 @@ lab.finding(
 #
 # ## Is it faster?
 #
-# The paper blames its rivals' slowness on their features. They did not hash as we do:
-# they built a string for each template, and looked it up in a table. Here is our
-# perceptron in that form, with the same weights. Its table holds just the questions
-# that arise in the development states that we will time.
+# The paper's rivals were linear parsers, among them the widely used MaltParser, and it
+# blames their slowness on their features. The usual way was not to hash, as we do, but
+# to build a string for each template and look it up in a table. Here is our perceptron
+# in that form, with the same weights. Its table holds just the questions that arise in
+# the development states that we will time.
 
 # %%
 moments = []  # states, each with its sentence's tags

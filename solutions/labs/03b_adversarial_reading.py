@@ -740,7 +740,11 @@ def check_distractor(distractor: Callable) -> None:
         ("Who left Rome for Oslo?", "Jo left Oslo for Lima.", "Change each name once."),
         ("Who won 1 of 2?", "Jo won 2 of 3.", "Change each number once."),
         ("Who made Doctor Who?", "Jo made Nurse What.", "The second *Who* is a name."),
-        ("Who was 2nd in Rome, then?", "Jo was 2nd in Oslo, then.", "Rename one word."),
+        (
+            "Who was 2nd in Rome, then?",
+            "Jo was 2nd in Oslo, then.",
+            "Leave *2nd* alone.",
+        ),
     ]:
         given = {"question": question, "false_answer": "Jo"}
         expect(distractor(question, "Jo", rename), expected, given=given, hint=advice)

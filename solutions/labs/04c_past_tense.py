@@ -29,6 +29,7 @@ my_pasts = {"spling": "", "blafe": "", "fleep": "", "glip": "", "gleed": "", "fl
 # %%
 import math
 import random
+import textwrap
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -163,7 +164,8 @@ for verb in verbs.train + verbs.dev + verbs.test:
         label = "regular" if verb.listed_regular else "irregular"
         disputed[label].append(verb.past_spelling)
 for label, pasts in disputed.items():
-    print(f"Listed as {label}, but the rule disagrees:", ", ".join(pasts) or "none")
+    print(f"Listed as {label}, but the rule disagrees:")
+    print(textwrap.fill(", ".join(pasts) or "none", width=80))
 
 # %% [markdown]
 # The list is at fault. Verbs such as *dream* have two pasts; the list calls them
@@ -776,7 +778,8 @@ for ax, schedule in zip(axes, SCHEDULES):
     for column, style in [("right", "C0-"), ("over-regularised", "C1--")]:
         curves = np.array(group[column].tolist())  # [runs, epochs]
         ax.plot(epochs, curves.mean(axis=0), style, label=column)
-        lowest, highest = curves.min(axis=0), curves.max(axis=0)
+        lowest = curves.min(axis=0)
+        highest = curves.max(axis=0)
         ax.fill_between(epochs, lowest, highest, color=style[:2], alpha=0.15, lw=0)
     ax.set(title=schedule, xlabel="epoch")
 axes[0].axvline(10.5, color=viz.GREY, linestyle=":")

@@ -67,6 +67,22 @@ viz.Stepper(frames)
 # not both, while *neutral* vowels (e, i) go with either. So "in the house" is
 # *talossa*, and "in the village" is *kylässä*.
 #
+# A small automaton can be tested on every short string. This function lists them, and
+# we shall use it throughout.
+
+
+# %%
+def strings(longest: int, alphabet: str = "01") -> list[str]:
+    """Every string up to a length, shortest first."""
+    words = []
+    for length in range(longest + 1):
+        words += ["".join(symbols) for symbols in product(alphabet, repeat=length)]
+    return words
+
+
+strings(2, "aä")
+
+# %% [markdown]
 # ### Exercise 1: vowel harmony (5 minutes)
 #
 # Let `a`, `ä` and `i` stand for the three kinds. Build a DFA that accepts a string
@@ -92,14 +108,6 @@ def harmony() -> DFA:
 
 
 # %% check
-def strings(longest: int, alphabet: str = "01") -> list[str]:
-    """Every string up to a length, shortest first."""
-    words = []
-    for length in range(longest + 1):
-        words += ["".join(symbols) for symbols in product(alphabet, repeat=length)]
-    return words
-
-
 @lab.check("harmony")
 def check_harmony(harmony: Callable) -> None:
     dfa = harmony()

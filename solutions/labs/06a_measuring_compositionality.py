@@ -1247,7 +1247,7 @@ def whiten(z: Tensor) -> Tensor:
 
 for name, z in codes.items():
     table.loc[name, "whitened"] = tre(learned, trees, whiten(z)).mean()
-table[["objects, then scene", "whitened"]].round(1)
+table[["objects, then scene", "whitened"]].astype(float).round(1)
 
 # %% [markdown]
 # Most of the gap goes. That does not make whitening the true scale: a mean of sixteen

@@ -1015,7 +1015,9 @@ def read_question(text: str) -> tuple[str, ...]:
     present = sorted(locate(scene.grid))
     words = text.split()
     if len(words) == 3:
-        x, relation, y = words[0].upper(), words[1].lower(), words[2].upper()
+        x = words[0].upper()
+        relation = words[1].lower()
+        y = words[2].upper()
         if x in present and y in present and relation in data.SQOOP_RELATIONS:
             return x, relation, y
     relations = ", ".join(data.SQOOP_RELATIONS)

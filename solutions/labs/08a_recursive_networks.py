@@ -1060,20 +1060,20 @@ def passes(before: np.ndarray, after: np.ndarray, was_positive: bool) -> np.ndar
 # %% check
 @lab.check("passes")
 def check_passes(passes: Callable) -> None:
-    before = np.array([2.0, 2, -1, -3, -3, 1, -2, 0.1, 2, -0.1])
-    after = np.array([-1.0, 1, -2, -2.999, 2, 3, -2, -0.1, 0.1, -2])
+    before = np.array([2.0, 2, -1, -3, -3, 1, -2, 0.1, 2, -0.1, 0, 1])
+    after = np.array([-1.0, 1, -2, -2.999, 2, 3, -2, -0.1, 0.1, -2, -1, 0])
     given = {"before": before, "after": after, "was_positive": True}
-    expected = np.array([1, 0, 0, 0, 0, 0, 0, 1, 0, 0], bool)
+    expected = np.array([1, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0], bool)
     mistakes = [
         (after < 0, "The model must also like the phrase without its negator."),
         (after < before, "In the first test, the sign must change."),
     ]
-    advice = "The log-odds must be above 0 before, and below 0 after."
+    advice = "The log-odds must be above 0 before, and below 0 after. 0 is neither."
     obtained = passes(before, after, True)
     expect(obtained, expected, given=given, mistakes=mistakes, hint=advice)
 
     given["was_positive"] = False
-    expected = np.array([0, 0, 0, 1, 1, 1, 0, 0, 0, 0], bool)
+    expected = np.array([0, 0, 0, 1, 1, 1, 0, 0, 0, 0, 0, 0], bool)
     mistakes = [
         ((before < 0) & (after > 0), "The second test asks only for a rise."),
         (after >= before, "A model that ignores the negator would pass."),

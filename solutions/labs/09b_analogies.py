@@ -1550,4 +1550,5 @@ lab.findings()
 # - Mikolov, Yih and Zweig (2013),
 #   ["Linguistic regularities in continuous space word representations"](https://aclanthology.org/N13-1090/),
 #   where parallelograms turn up unasked.
-# - Reed, Zhang, Zhang and Lee (2015), "Deep visual analogy-making".
+# - Reed, Zhang, Zhang and Lee (2015), ["Deep visual
+#   analogy-making"](https://papers.nips.cc/paper/5845-deep-visual-analogy-making).

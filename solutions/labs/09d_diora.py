@@ -11,7 +11,7 @@
 # parser, and train it on bare text. Then you will find out how much of what it
 # discovers was in the text, and how much in one innocent line of our code.
 #
-# Allow 90 minutes, of which training four small DIORAs takes a few. On the course's
+# Allow 90 minutes, of which training eight small DIORAs takes a few. On the course's
 # third question, this is lab 9a turned round. There the chart was in the loss, and the
 # model could be anything. Here *the chart is the model, and the loss never mentions a
 # tree.*
@@ -942,13 +942,13 @@ def windows(sentences: Sequence[Tokens]) -> set[Tokens]:
     return {window for window in found if len(window) > 2}
 
 
-def batches_of(pieces: set[Tokens], steps: int) -> list[tuple[Tensor]]:
+def batches_of(pieces: set[Tokens], steps: int, seed: int) -> list[tuple[Tensor]]:
     """A batch of word ids for each step."""
     by_length = defaultdict(list)
     for piece in sorted(pieces):
         by_length[len(piece)].append([number[word] for word in piece])
     groups = list(by_length.values())
-    draw = random.Random(lab.seed)
+    draw = random.Random(seed)
     chosen = draw.choices(groups, weights=map(len, groups), k=steps)
     return [(torch.tensor(draw.choices(group, k=BATCH)),) for group in chosen]
 
@@ -961,16 +961,23 @@ def loss(reconstruction: Callable, model: Diora, ids: Tensor) -> Tensor:
     return reconstruction(model(table[ids]), ids, keys)
 
 
-def plan(name: str, corpus: str, order: Callable = sibling_first) -> training.Plan:
+RUNS = lab.pick(smoke=2, laptop=5, full=5)
+
+
+def plan(
+    name: str, corpus: str, order: Callable = sibling_first, run: int = 0
+) -> training.Plan:
+    seed = RUNS * lab.seed + run
     steps = lab.pick(smoke=2, laptop=600 if corpus == "CRAFT" else 200, full=5000)
     pieces = windows(text[corpus]) - set(test_words)  # a window may be a test sentence
     return lab.plan(
         name,
         partial(Diora, SIZE, order),
-        batches_of(pieces, steps),
+        batches_of(pieces, steps, seed),
         partial(loss, working.reconstruction),
         steps=steps,
         lr=lab.pick(smoke=5e-3, laptop=5e-3, full=1e-3),
+        seed=seed,
     )
 
 
@@ -985,21 +992,29 @@ lab.claim(
         "Trained only to fill gaps in text, DIORA finds better trees "
         "than right-branching ones."
     ),
-    measure="DIORA's F1 on CRAFT's test sentences less right-branching's",
+    measure="DIORA's F1 on CRAFT's test sentences less right-branching's, on average "
+    "over runs",
     published="F1 67.7 on the Penn Treebank's sentences of up to 10 words",
     differences=(
         "Vectors of 48 entries and not 400, fixed word vectors and not ELMo, and 600 "
         "steps on a little biomedical text. We chose the design on gold development "
-        "trees. The interval is for one trained model, not for other seeds."
+        "trees. We began with one run and an interval over sentences, and changed to "
+        "five runs when that gave opposite verdicts on different seeds."
     ),
 )
 
 # %% [markdown]
 # **Predict** where DIORA will stand among the three blind parsers, on each corpus. Will
 # it beat right-branching trees on both, on one or on neither?
+#
+# What DIORA learns depends much on its seed, so the claim is judged on five runs. All
+# else in this lab uses the first of them.
 
 # %%
-trained = lab.train_all([plan(corpus, corpus) for corpus in text])
+plans = [plan(corpus, corpus) for corpus in text]
+for run in range(1, RUNS):
+    plans.append(plan(f"CRAFT, run {run + 1}", "CRAFT", run=run))
+trained = lab.train_all(plans)
 
 # %% [markdown]
 # Neither loss comes near zero, and neither should: the rest of a sentence seldom
@@ -1246,55 +1261,62 @@ _, ax = plt.subplots(figsize=(8, 3.4))
 viz.grouped_bars(scores, "unlabelled F1 on test sentences", colours=inks, ax=ax)
 plt.show()
 
+# %% [markdown]
+# On the little grammar, DIORA leaves every rival behind: it has found phrases, from no
+# trees at all. On real text it is far above where it started. But the claim is about
+# the green bar, a parser that took one line and no training. Here is every run beside
+# that parser.
+
 # %%
-# The test set's F1 is the mean of its sentences' F1, each weighted by its G + P.
-gains = []
-sizes = []
-for row, (words, phrases) in enumerate(tests["CRAFT"]):
-    ours = working.f1([set(phrases)], [parses["DIORA"]["CRAFT"][row]])
-    blind = working.f1([set(phrases)], [parses["right-branching"]["CRAFT"][row]])
-    gains.append(ours - blind)
-    G = sum(1 < j - i < len(words) for i, j in phrases)
-    P = len(words) - 2
-    sizes.append(G + P)
-gain = effects.bootstrap(
-    lambda gains, sizes: np.average(gains, weights=sizes),
-    gains,
-    sizes,
-    over="test sentences",
-)
+run_scores = []
+for name, model in trained.items():
+    if name.startswith("CRAFT"):
+        run_scores.append(working.f1(gold["CRAFT"], parse(model, "CRAFT")))
+to_beat = scores["right-branching"]["CRAFT"]
+gain = effects.paired(run_scores, to_beat, over="runs")
+
+# %%
+runs = range(1, RUNS + 1)
+_, ax = plt.subplots(figsize=(6, 2.6))
+ax.plot(runs, run_scores, "o", color=viz.BLUE, label="DIORA")
+ax.axhline(to_beat, color=viz.GREEN, linestyle="--", label="right-branching")
+ax.set(xlabel="run", xticks=runs, ylabel="F1 on CRAFT's test set")
+ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+plt.show()
+
+# %%
 by_corpus = pd.DataFrame(scores).T
 on_craft = by_corpus["CRAFT"]
 on_invented = by_corpus["built-in"]
+craft_lead = on_craft["DIORA"] - on_craft[["untrained", "random"]].max()
+invented_lead = on_invented["DIORA"] - on_invented.drop("DIORA").max()
 
 # %%
 lab.replication("diora.beats_right_branching", gain, data=origin)
 lab.finding(
-    "diora.f1",
-    "On CRAFT, DIORA scores at least 5 above the untrained model and random trees.",
-    on_craft["DIORA"],
-    holds=on_craft["DIORA"] >= on_craft[["untrained", "random"]].max() + 5,
+    "diora.learned",
+    "On CRAFT, DIORA leads the untrained model and random trees by at least 5 points.",
+    craft_lead,
+    holds=craft_lead >= 5,
     data=origin,
-    unit="F1",
+    unit="points of F1",
 )
 lab.finding(
     "diora.invented",
-    "On built-in English, DIORA beats every blind parser and the untrained model by at "
-    "least 5.",
-    on_invented["DIORA"],
-    holds=on_invented["DIORA"] >= on_invented.drop("DIORA").max() + 5,
+    "On built-in English, DIORA leads every blind parser and the untrained model by at "
+    "least 5 points.",
+    invented_lead,
+    holds=invented_lead >= 5,
     data="synthetic",
-    unit="F1",
+    unit="points of F1",
 )
 
 # %% [markdown]
-# On the little grammar, DIORA leaves every rival behind: it has found phrases, from no
-# trees at all. On real text it is far above where it started. But the claim is about
-# the green bar, a parser that took one line and no training, and at this size DIORA
-# is at best about level with it. Another seed can move the dark blue bar by several
-# points, which the card's interval does not allow for. The likely cause of the miss is
-# scale: the published model has vectors eight times as long, and its recipe runs for up
-# to 300,000 steps.
+# The runs differ only in their seed, and yet they lie points apart. A lucky one can
+# clear the line, and on so many sentences its lead would look certain. That is why the
+# card's interval is over runs. At this size, expect DIORA to be level with the blind
+# parser or behind it. The likely cause is scale: the published model has vectors eight
+# times as long, and its recipe runs for up to 300,000 steps.
 #
 # So has ours merely learned to lean right? A right-branching tree finds every phrase
 # that ends the sentence, and no other. Let us count the two kinds apart.
@@ -1361,7 +1383,8 @@ variants = {"sibling first": trained["CRAFT"]} | lab.train_all(plans)
 
 # %%
 test_windows = windows([words for words, _ in tests["CRAFT"]])
-test_batches = batches_of(test_windows, lab.pick(smoke=1, laptop=20, full=100))
+batch_count = lab.pick(smoke=1, laptop=20, full=100)
+test_batches = batches_of(test_windows, batch_count, lab.seed)
 
 
 @torch.no_grad()

@@ -1147,7 +1147,8 @@ plt.show()
 lab.replication("grammar.plain_pcfg_beats_right_branching", plain_gain, data=origin)
 lab.finding(
     "grammar.right_branching",
-    "Right-branching trees score at least 15 above random ones.",
+    "The score to beat is that of right-branching trees, which is at least 15 above "
+    "random trees'.",
     baseline,
     holds=baseline >= scores["random"]["short"] + 15,
     data=origin,
@@ -1155,8 +1156,8 @@ lab.finding(
 )
 lab.finding(
     "grammar.pcfg",
-    "With no tags or trees in training, the guided PCFG scores at least 5 above "
-    "right-branching trees.",
+    "With no tags or trees in training, the guided PCFG's score is at least 5 above "
+    "that of right-branching trees.",
     guided.short.mean(),
     holds=guided.short.mean() >= baseline + 5,
     data=origin,
@@ -1168,7 +1169,7 @@ lab.finding(
     guided.longer.mean() - scores["right-branching"]["longer"],
     holds=guided.longer.mean() >= scores["right-branching"]["longer"] + 5,
     data=origin,
-    unit="F1",
+    unit="points of F1",
 )
 
 # %% [markdown]

@@ -1031,14 +1031,22 @@ if gpt2:
     subject = OpenedGPT2(gpt2)
     joins = [block.attn.c_proj for block in subject.body.h]
     alphabet = list(common_words(gpt2).values())
-    title, origin = "GPT-2", "real"
-    head_width, span_size, length, chosen = 64, 20, 44, 10
+    title = "GPT-2"
+    origin = "real"
+    head_width = 64
+    span_size = 20  # the words that are repeated
+    length = 44
+    chosen = 10  # the heads that we shall remove
 else:
     (subject,) = lab.train_all([plan("stand-in", 0, 64, layers=2, heads=4)]).values()
     joins = [layer.join for layer in subject.requires_grad_(False).layers]
     alphabet = range(64 - RESERVED)
-    title, origin = "the stand-in", "builtin"
-    head_width, span_size, length, chosen = WIDTH, 10, 32, 3
+    title = "the stand-in"
+    origin = "builtin"
+    head_width = WIDTH
+    span_size = 10
+    length = 32
+    chosen = 3
 
 # %%
 rng = random.Random(0)  # we did not train GPT-2, so no result on it depends on SEED

@@ -509,7 +509,8 @@ for ax, (title, (slope, swapped)) in zip(axes, cases.items()):
     ax.annotate("", swapped, (1, 3), arrowprops={"arrowstyle": "->"})
     for label, point in [("h", (1, 3)), ("source", (3, 2)), ("h′", swapped)]:
         ax.plot(*point, "o")
-        ax.annotate(label, point, xytext=(-4, 8), textcoords="offset points")
+        offset = (8, -3) if label == "source" else (-4, 8)
+        ax.annotate(label, point, xytext=offset, textcoords="offset points")
     ax.set(title=title, xlabel="neuron 1", xlim=(0, 4), ylim=(0, 4), aspect="equal")
 axes[0].set_ylabel("neuron 2")
 plt.show()

@@ -718,7 +718,8 @@ def rotate(x: Tensor) -> Tensor:
     n, d = x.shape[-2:]
     speeds = 10_000 ** (-torch.arange(0, d, 2, device=x.device) / d)  # [d / 2]
     angles = torch.arange(n, device=x.device)[:, None] * speeds  # [n, d / 2]
-    cos, sin = angles.cos(), angles.sin()
+    cos = angles.cos()
+    sin = angles.sin()
     u, v = x.chunk(2, dim=-1)
     return torch.cat([u * cos - v * sin, u * sin + v * cos], dim=-1)
 
@@ -741,7 +742,8 @@ class Layer(nn.Module):
         qkv = self.qkv(x).unflatten(2, (3, 4, -1))  # [b, n, 3, 4 heads, d]
         q, k, v = qkv.permute(2, 0, 3, 1, 4)  # each [b, 4, n, d]
         if self.rotary:
-            q, k = rotate(q), rotate(k)
+            q = rotate(q)
+            k = rotate(k)
         heads = F.scaled_dot_product_attention(q, k, v, bias[None])  # [b, 4, n, d]
         x = x + self.mix(heads.transpose(1, 2).flatten(2))
         return x + self.down(self.up(x).relu())

@@ -69,7 +69,7 @@ PUZZLE = (
 )
 LIMIT = lab.pick(smoke=4, laptop=48, full=96)  # the most tokens that a reply may have
 (reply,) = lm.write([f"Q: {PUZZLE}\nA:"], limit=LIMIT)
-print(f"{lm.title} says:{reply}")
+print(textwrap.fill(f"{lm.title} says:{reply}", width=80))
 
 # %% [markdown]
 # A model this small may not even manage a number. A larger one would, and you could not
