@@ -21,7 +21,8 @@ published figure, the brackets say whose it is and how their experiment differs.
 
 A **replication** is a paper's own claim, written down before the run. It is reproduced if the 95% interval of its
 effect is on the paper's side of 0, not reproduced if that is on the other side, and otherwise inconclusive. An
-interval over test items says nothing of how another training run would do; the other seeds do. A **finding** is an
+interval over test items says nothing of how another training run would do; the other seeds do. Another processor rounds
+differently, so even the same seed can move a close verdict. A **finding** is an
 observation of ours, worded after we had seen results. That one holds says only that it repeats, and never that a
 paper was reproduced.
 """
