@@ -22,7 +22,7 @@ from nslab.course.publish.site.glossary import definitions_in
 from nslab.course.publish.site.pages import RESULTS, pages
 from nslab.course.publish.site.reference import MODULES, PACKAGES, PARTLY_PUBLIC
 from nslab.errors import InputError
-from tests.support.browser import BROWSER
+from tests.support.browser import BROWSER, needs_browser
 from tests.support.classroom import make_course, write_files
 from tests.support.files import ROOT
 from tests.support.secrets import SECRETS
@@ -113,6 +113,15 @@ def site(tmp_path_factory):
     shutil.rmtree(root)
 
 
+@pytest.fixture
+def page():
+    """A phone's browser, with no network."""
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=BROWSER)
+        yield browser.new_page(viewport={"width": 360, "height": 740}, offline=True)
+
+
 @pytest.mark.slow
 def test_nothing_of_an_assignments_answers_is_on_the_site(site):
     everything = b"".join(path.read_bytes() for path in site.rglob("*") if path.is_file())
@@ -148,74 +157,66 @@ def test_the_reference_has_each_exported_function_and_class(site, package):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not BROWSER, reason="no Chromium on PATH, and NSLAB_BROWSER is not set")
-def test_a_reader_on_a_phone_unfolds_steps_and_searches(site):
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=BROWSER)
-        page = browser.new_page(viewport={"width": 360, "height": 740}, offline=True)
-        requested = []
-        page.on("request", lambda request: requested.append(request.url))
-        page.goto((site / "index.html").as_uri())
-        page.get_by_role("button", name="Next").press("Enter")
-        expect(page.get_by_role("status")).to_have_text("step 2 of 3")
-        expect(page.locator(".week")).to_have_count(2)
-        page.get_by_role("link", name="Start the course").press("Enter")
-        expect(page.locator("mjx-container")).to_have_count(2)
-        expect(page.get_by_text("Using the folded solution")).to_have_count(0)
-        download = site / "notebooks" / page.get_by_text("Download this").get_attribute("href")
-        assert LIBRARY_TITLE in download.read_text(encoding="utf-8")
-        expect(page.locator("article img[alt*='(N drawn)']")).to_have_count(1)
-        assert "PROFILE" not in page.inner_text("article")
-        for hidden, fold in [("Stop at 0.", "It never returns"), ("if n else 1", "The solution")]:
-            expect(page.get_by_text(hidden).first).to_be_hidden()
-            page.get_by_text(fold).click()
-            expect(page.get_by_text(hidden).first).to_be_visible()
+@needs_browser
+def test_a_reader_on_a_phone_unfolds_steps_and_searches(site, page):
+    requested = []
+    page.on("request", lambda request: requested.append(request.url))
+    page.goto((site / "index.html").as_uri())
+    page.get_by_role("button", name="Next").press("Enter")
+    expect(page.get_by_role("status")).to_have_text("step 2 of 3")
+    expect(page.locator(".week")).to_have_count(2)
+    page.get_by_role("link", name="Start the course").press("Enter")
+    expect(page.locator("mjx-container")).to_have_count(2)
+    expect(page.get_by_text("Using the folded solution")).to_have_count(0)
+    download = site / "notebooks" / page.get_by_text("Download this").get_attribute("href")
+    assert LIBRARY_TITLE in download.read_text(encoding="utf-8")
+    expect(page.locator("article img[alt*='(N drawn)']")).to_have_count(1)
+    assert "PROFILE" not in page.inner_text("article")
+    for hidden, fold in [("Stop at 0.", "It never returns"), ("if n else 1", "The solution")]:
+        expect(page.get_by_text(hidden).first).to_be_hidden()
+        page.get_by_text(fold).click()
+        expect(page.get_by_text(hidden).first).to_be_visible()
 
-        picture = page.locator(".nslab-stepper img:visible")
-        for button, word in [("Next", "two"), ("Back", "one"), ("Play", "three")]:
-            page.get_by_role("button", name=button).click()
-            expect(picture).to_have_attribute("alt", f'"><b>{word}</b>')
-        page.get_by_role("slider").press("ArrowLeft")
-        expect(page.get_by_role("status")).to_have_text("step 2 of 3")
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    picture = page.locator(".nslab-stepper img:visible")
+    for button, word in [("Next", "two"), ("Back", "one"), ("Play", "three")]:
+        page.get_by_role("button", name=button).click()
+        expect(picture).to_have_attribute("alt", f'"><b>{word}</b>')
+    page.get_by_role("slider").press("ArrowLeft")
+    expect(page.get_by_role("status")).to_have_text("step 2 of 3")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
-        page.goto(f"{(site / 'search.html').as_uri()}?q=gerund")
-        expect(page.locator("#search-results").get_by_role("link", name="A tiny lab")).to_be_visible()
-        page.goto(f"{(site / 'search.html').as_uri()}?q=c-command")
-        page.locator("#search-results a").first.click()
-        expect(page.locator("dt:target + dd")).to_contain_text("is a relation")
+    page.goto(f"{(site / 'search.html').as_uri()}?q=gerund")
+    expect(page.locator("#search-results").get_by_role("link", name="A tiny lab")).to_be_visible()
+    page.goto(f"{(site / 'search.html').as_uri()}?q=c-command")
+    page.locator("#search-results a").first.click()
+    expect(page.locator("dt:target + dd")).to_contain_text("is a relation")
 
-        page.goto((site / "scoreboard.html").as_uri())
-        expect(page.locator(".claims tr").last).to_contain_text("It <wins>.")
-        expect(page.locator(".claims tr").last).to_contain_text("not reproduced")
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        page.get_by_role("link", name="Euler (1750)", exact=True).click()
-        expect(page.locator(":target + *")).to_contain_text("The claim of")
+    page.goto((site / "scoreboard.html").as_uri())
+    expect(page.locator(".claims tr").last).to_contain_text("It <wins>.")
+    expect(page.locator(".claims tr").last).to_contain_text("not reproduced")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.get_by_role("link", name="Euler (1750)", exact=True).click()
+    expect(page.locator(":target + *")).to_contain_text("The claim of")
     assert {url.partition(":")[0] for url in requested} <= {"file", "data"}
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not BROWSER, reason="no Chromium on PATH, and NSLAB_BROWSER is not set")
-def test_a_picture_that_is_cut_off_says_so_and_code_can_be_copied(site):
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=BROWSER)
-        page = browser.new_page(viewport={"width": 360, "height": 740}, offline=True)
-        page.goto((site / "notebooks/01a_tiny.html").as_uri())
-        narrow = page.locator(".cell", has=page.locator("img[alt*='(N drawn)']"))
-        wide = page.locator(".cell", has=page.locator("img[alt*='no phone']"))
-        expect(wide.get_by_text("Scroll sideways")).to_be_visible()
-        expect(narrow.get_by_text("Scroll sideways")).to_be_hidden()
-        expect(wide.locator(".cell_output")).to_have_attribute("tabindex", "0")
-        page.get_by_role("button", name="the course's contents").press("Enter")
-        expect(page.locator("#__navigation")).to_be_checked()
+@needs_browser
+def test_a_picture_that_is_cut_off_says_so_and_code_can_be_copied(site, page):
+    page.goto((site / "notebooks/01a_tiny.html").as_uri())
+    narrow = page.locator(".cell", has=page.locator("img[alt*='(N drawn)']"))
+    wide = page.locator(".cell", has=page.locator("img[alt*='no phone']"))
+    expect(wide.get_by_text("Scroll sideways")).to_be_visible()
+    expect(narrow.get_by_text("Scroll sideways")).to_be_hidden()
+    expect(wide.locator(".cell_output")).to_have_attribute("tabindex", "0")
+    page.get_by_role("button", name="the course's contents").press("Enter")
+    expect(page.locator("#__navigation")).to_be_checked()
 
-        page.set_viewport_size({"width": 1366, "height": 740})
-        expect(wide.get_by_text("Scroll sideways")).to_be_hidden()
-        page.evaluate("addEventListener('copy', (event) => (window.copied = event.target.value))")
-        wide.locator(".copybtn").press("Enter")
-        assert page.evaluate("copied") == 'Tree("S", "a row of words that no phone has room for".split())'
+    page.set_viewport_size({"width": 1366, "height": 740})
+    expect(wide.get_by_text("Scroll sideways")).to_be_hidden()
+    page.evaluate("addEventListener('copy', (event) => (window.copied = event.target.value))")
+    wide.locator(".copybtn").press("Enter")
+    assert page.evaluate("copied") == 'Tree("S", "a row of words that no phone has room for".split())'
 
 
 def test_a_link_to_what_is_not_on_the_site_keeps_its_words(tmp_path):
